@@ -1,0 +1,3 @@
+from glove_jax.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,98 @@
+"""Words with their frequencies, and the vocab.txt file that holds them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glove_jax.errors import GloveError
+from glove_jax.files import PathLike, open_text, staged
+from glove_jax.tables import Table, Tabular
+
+VOCABULARY_FILE = "vocab.txt"
+_SEPARATOR = re.compile(r"[ \t\r\n]")  # not \s: a word may hold U+00A0 or U+2028
+_NUMBER = re.compile(r"[0-9]{1,18}(\.0*)?")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Vocabulary(Tabular):
+    """Distinct words in the order of their ids, and how often each occurred (0 if not known)."""
+
+    words: list[str]
+    frequencies: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def from_words(cls, words: Iterable[str], frequencies: Iterable[int] | None = None) -> Self:
+        """Build one from a user's words, refusing any that our files could not hold."""
+        words = list(words)
+        for word in words:
+            if not isinstance(word, str) or not word or _SEPARATOR.search(word):
+                raise GloveError(f"{word!r} is not a word: it must be text with no space, tab or line end")
+        if len(set(words)) < len(words):
+            raise GloveError(f"the vocabulary has {Counter(words).most_common(1)[0][0]!r} more than once")
+        known = np.zeros(len(words), np.int64) if frequencies is None else np.fromiter(frequencies, np.int64)
+        return cls(list(map(str, words)), known)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a user's file: a word to a line, with or without counts, spaced or as CSV."""
+        with open_text(path) as file:
+            lines = {n: text for n, line in enumerate(file, 1) if (text := line.strip(" \t\n"))}
+        rows = _split(lines)
+        counted = {n for n, row in rows.items() if len(row) == 2 and _NUMBER.fullmatch(row[1])}
+        if counted:  # up to two lines above the first count are a title and a header
+            above = [n for n in rows if n < min(counted)]
+            for n in above if len(above) <= min(2, len(counted)) else ():
+                del rows[n]
+        for n, row in rows.items():
+            if n not in counted and (counted or len(row) > 1):
+                wanted = "a word and its count" if counted else "one word"
+                raise GloveError(f"{path}, line {n}: expected {wanted}, not {lines[n][:60]!r}")
+        if not rows:
+            raise GloveError(f"{path} has no words")
+        frequencies = [int(row[1].partition(".")[0]) for row in rows.values()] if counted else None
+        try:
+            return cls.from_words([row[0] for row in rows.values()], frequencies)
+        except GloveError as error:
+            raise GloveError(f"{path}: {error}") from None
+
+    @classmethod
+    def of_folder(cls, folder: PathLike) -> Self:
+        """Read the vocab.txt that we wrote in a counts or run folder, quickly and exactly."""
+        path = Path(folder) / VOCABULARY_FILE
+        try:
+            fields = path.read_bytes().decode().replace("\r", "").replace("\n", " ").split(" ")[:-1]
+            if len(fields) % 2:
+                raise ValueError("a word has no count")
+            return cls(fields[::2], np.array(fields[1::2], np.int64))
+        except (OSError, ValueError) as error:
+            raise GloveError(f"{path} is missing or damaged: {error}") from error
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write Stanford's layout: word, space, count."""
+        lines = map("{} {}\n".format, self.words, self.frequencies.tolist())
+        with staged(path, overwrite) as new:
+            new.write_bytes("".join(lines).encode())
+
+    def table(self) -> Table:
+        rows = [(w, f"{n:,}") for w, n in zip(self.words[:10], self.frequencies, strict=False)]
+        return Table(("word", "count"), rows, f"{len(self):,} words; the first {len(rows)}:")
+
+
+def _split(lines: dict[int, str]) -> dict[int, Sequence[str]]:
+    """Fields of each non-empty row. A file is CSV only if most rows end so: "1,000" is a word too."""
+    for delimiter in ",;":
+        ending = re.compile(rf'[^ \t]+{delimiter} ?"?[0-9.]+"?{delimiter}*')
+        if 2 * sum(ending.fullmatch(line) is not None for line in lines.values()) > len(lines):
+            parsed = {n: next(csv.reader([line], delimiter=delimiter)) for n, line in lines.items()}
+            return {n: [f.strip(" ") for f in row if f] for n, row in parsed.items() if any(row)}
+    return {n: re.split(r"[ \t]+", line) for n, line in lines.items()}

@@ -1,0 +1,1 @@
+"""The co-occurrence matrix X: counting it, storing it and exchanging it."""

@@ -1,0 +1,28 @@
+"""The errors that a user can cause and mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GloveError(ValueError):
+    """Bad input or settings. The message is one line that names the cause."""
+
+
+class UnknownWordError(GloveError, KeyError):
+    """A word that is not in the vocabulary."""
+
+    __str__ = ValueError.__str__  # KeyError would put the message in quotes
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training stopped at a signal, after saving its state."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return "; did you mean ...?" with the nearest spellings among `known`, or "" if none is near."""
+    near = difflib.get_close_matches(name, list(known), n=3, cutoff=0.7)
+    return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""

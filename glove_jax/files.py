@@ -1,0 +1,188 @@
+"""Reading plain or compressed files, and writing outputs whole or not at all."""
+
+import bz2
+import codecs
+import gzip
+import io
+import json
+import lzma
+import os
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from glove_jax.errors import GloveError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PathLike = str | os.PathLike[str]
+
+COMPRESSIONS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+}
+_UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, zstd.ZstdError)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file in a folder or archive is the system's rather than the user's."""
+    return any(part.startswith(".") or part == "__MACOSX" for part in Path(name).parts)
+
+
+def zip_members(path: PathLike) -> list[str]:
+    """The visible files of a zip archive, sorted."""
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        return sorted(f.filename for f in archive.infolist() if not f.is_dir() and not is_hidden(f.filename))
+
+
+@contextmanager
+def _reading(name: PathLike) -> Generator[None]:
+    try:
+        yield
+    except _UNREADABLE as error:
+        raise GloveError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+@contextmanager
+def open_binary(path: PathLike, member: str | None = None) -> Generator[IO[bytes]]:
+    """Open a file, unpacked as its suffix says, or `-` for standard input.
+
+    A zip archive with several files needs `member`. A failure to read becomes a GloveError.
+    """
+    suffix = Path(path).suffix.lower()
+    with _reading(path), ExitStack() as stack:
+        if path == "-":
+            yield sys.stdin.buffer
+        elif suffix == ".zip":
+            members = [member] if member else zip_members(path)
+            if len(members) != 1:
+                raise GloveError(f"{path} holds {len(members)} files, not one: unpack the one you want")
+            yield stack.enter_context(stack.enter_context(zipfile.ZipFile(path)).open(members[0]))
+        else:
+            yield stack.enter_context(COMPRESSIONS.get(suffix, open)(path, "rb"))
+
+
+@contextmanager
+def open_text(
+    path: PathLike,
+    member: str | None = None,
+    *,
+    encoding: str = "utf-8",
+    newline: str | None = None,
+    advice: str = "save it as UTF-8",
+) -> Generator[IO[str]]:
+    """`open_binary`, decoded, without any UTF-8 byte order mark. `advice` ends a decoding error."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with open_binary(path, member) as raw:
+        text = io.TextIOWrapper(raw, codec, newline=newline)  # type: ignore[type-var]
+        try:
+            yield text
+        except UnicodeError as error:
+            raise GloveError(f"{path} is not {encoding} text: {advice}") from error
+        finally:
+            text.detach()  # closing is open_binary's job: standard input stays open
+
+
+@contextmanager
+def locked(folder: Path, name: PathLike) -> Generator[None]:
+    """Keep other processes out of `folder`. The system releases the lock if this one dies."""
+    import filelock
+
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise GloveError(f"another process is writing {name}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing(name: PathLike) -> Generator[None]:
+    """Turn a failure to write, such as a full disk, into a GloveError."""
+    try:
+        yield
+    except OSError as error:
+        raise GloveError(f"cannot write {name}: {error.strerror or error}") from error
+
+
+def check_free(path: PathLike, overwrite: bool = False) -> None:
+    """Refuse an output path that holds something, unless it is a plain file and `overwrite` is set."""
+    path = Path(path)
+    if path.is_file():
+        if not overwrite:
+            raise GloveError(f"{path} already exists: remove it or choose another --out")
+    elif path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise GloveError(f"{path} already exists and is not empty: remove it or choose another --out")
+
+
+@contextmanager
+def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
+    """Give a temporary path at which to make a file or folder, and move it to `path` on success.
+
+    The temporary path has the same name, in a hidden folder beside `path`. What a killed process
+    left there is cleared by the next attempt.
+    """
+    target = Path(path).resolve()
+    stage = target.with_name(f".{target.name}.partial")
+    with writing(path):
+        check_free(path, overwrite)
+        stage.mkdir(parents=True, exist_ok=True)
+        with locked(stage, path):
+            try:
+                shutil.rmtree(stage / "new", ignore_errors=True)
+                (stage / "new").mkdir()
+                yield stage / "new" / target.name
+                (stage / "new" / target.name).replace(target)
+            finally:
+                shutil.rmtree(stage, ignore_errors=True)
+
+
+class Manifest:
+    """The JSON file that marks a folder as ours and stamps it with a format version."""
+
+    def __init__(self, name: str, kind: str, version: int) -> None:
+        self.name, self.kind, self.version = name, kind, version
+        self.format = f"glove-jax {kind}"
+
+    def _content(self, folder: PathLike) -> dict[str, Any] | None:
+        try:
+            content = json.loads((Path(folder) / self.name).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return content if isinstance(content, dict) and content.get("format") == self.format else None
+
+    def marks(self, folder: PathLike) -> bool:
+        return self._content(folder) is not None
+
+    def read(self, folder: PathLike) -> dict[str, Any]:
+        content = self._content(folder)
+        if content is None:
+            raise GloveError(f"{folder} is not a {self.kind} folder: it has no readable {self.name} of ours")
+        if content.get("version") != self.version:
+            raise GloveError(
+                f"{folder} has {self.kind} format {content.get('version')}, "
+                f"and this release reads format {self.version}: upgrade glove-jax"
+            )
+        return content
+
+    def write(self, folder: PathLike, content: dict[str, Any]) -> None:
+        stamped = {"format": self.format, "version": self.version} | content
+        with staged(Path(folder) / self.name, overwrite=True) as path:
+            path.write_text(json.dumps(stamped, indent=2) + "\n")
+
+
+COUNTS_MANIFEST = Manifest("counts.json", "counts", version=1)
+RUN_MANIFEST = Manifest("config.json", "run", version=1)

@@ -1,0 +1,1 @@
+"""The loss, the optimiser and the starting point: pure JAX, with no I/O."""

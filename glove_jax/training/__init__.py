@@ -1,0 +1,1 @@
+"""Fitting the model: tiles, the mesh, the step, the loop and its checkpoints."""
