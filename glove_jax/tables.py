@@ -1,8 +1,9 @@
 """Results as a table that shows well in a terminal and in a notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,13 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
+
+    @classmethod
+    def of_facts(cls, facts: Mapping[str, object], caption: str) -> Self:
+        """A name and a value to each row, leaving out the values that are None."""
+        shown = {name: value for name, value in facts.items() if value is not None}
+        formats = {int: "{:,}", float: "{:.5g}"}
+        return cls((), [(name, formats.get(type(v), "{}").format(v)) for name, v in shown.items()], caption)
 
     def __str__(self) -> str:
         rows = [row for row in (self.header, *self.rows) if row]

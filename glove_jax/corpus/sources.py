@@ -1,0 +1,112 @@
+"""A corpus, whatever form it comes in, as blocks of UTF-8 that end between tokens."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from glove_jax import datasets
+from glove_jax.corpus.settings import CorpusSettings
+from glove_jax.errors import GloveError
+from glove_jax.files import COUNTS_MANIFEST, RUN_MANIFEST, PathLike, is_hidden, open_text, zip_members
+
+Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
+
+BLOCK = 4_000_000  # characters
+LONGEST_TOKEN = 100_000_000  # characters
+
+
+@dataclass(frozen=True)
+class Text:
+    """Blocks of documents, which end at LF, and the rule that splits them into tokens."""
+
+    blocks: Iterator[bytes]
+    tokenize: str
+
+
+def open_corpus(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None = None) -> Text:
+    """Open paths or token lists. `skip` is an output that may lie inside a corpus folder."""
+    items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+    head = list(itertools.islice(items, 1))
+    items = itertools.chain(head, items)
+    if not head or not isinstance(head[0], str | os.PathLike):
+        return Text(_token_blocks(items), "whitespace")  # the caller has tokenised already
+    # Listed before any is read, so that a missing file is reported at once.
+    files = [file for path in items for file in _files(path, skip)]
+    blocks = (block for path, member in files for block in _file_blocks(path, member, settings))
+    return Text(blocks, settings.tokenize)
+
+
+def _files(name: PathLike, skip: PathLike | None) -> Iterator[tuple[PathLike, str | None]]:
+    if name == "-":
+        yield name, None
+        return
+    path = datasets.resolve(name, "corpus")
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises if given a long text for a name
+        raise GloveError(f"cannot read {str(name)[:200]}: no such file or folder")
+    if _is_output(path):
+        raise GloveError(f"{name} is a counts or run folder, not a corpus")
+    for file in _walk(path, Path(skip).resolve() if skip else None) if path.is_dir() else [path]:
+        members = zip_members(file) if file.suffix.lower() == ".zip" else [None]
+        yield from ((file, member) for member in members)
+
+
+def _is_output(path: Path) -> bool:
+    return COUNTS_MANIFEST.marks(path) or RUN_MANIFEST.marks(path)
+
+
+def _walk(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    above = (*above, folder.resolve())  # a link back to one of these would never end
+    for path in sorted(folder.iterdir()):
+        if is_hidden(path.name) or path.resolve() in (skip, *above):
+            continue
+        if not path.is_dir():
+            yield path
+        elif not _is_output(path):
+            yield from _walk(path, skip, above)
+
+
+def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings) -> Iterator[bytes]:
+    advice = "name its encoding with --encoding"
+    like_stanford = settings.tokenize == "whitespace"  # CR is dropped rather than read as a line end
+    newline = "" if like_stanford else None
+    with open_text(path, member, encoding=settings.encoding, newline=newline, advice=advice) as file:
+        rest = ""
+        for number, block in enumerate(iter(lambda: file.read(BLOCK), "")):
+            if number == 0 and "\0" in block[:1024]:
+                raise GloveError(f"{path} has NUL characters, so it is binary or UTF-16; if text, {advice}")
+            block = rest + (block.replace("\r", "") if like_stanford else block)
+            cut = max(map(block.rfind, " \t\n")) + 1
+            rest = block[cut:]
+            if len(rest) > LONGEST_TOKEN:
+                raise GloveError(f"{path} has over {LONGEST_TOKEN:,} characters with no space or line end")
+            if cut:
+                yield block[:cut].encode()
+        yield f"{rest}\n".encode()
+
+
+def _token_blocks(documents: Iterable[Iterable[str]]) -> Iterator[bytes]:
+    lines, size = [], 0
+    for number, document in enumerate(documents, 1):
+        lines.append(_line(document, number))
+        size += len(lines[-1])
+        if size >= BLOCK:
+            yield b"".join(lines)
+            lines, size = [], 0
+    yield b"".join(lines)
+
+
+def _line(document: Iterable[str], number: int) -> bytes:
+    try:
+        if isinstance(document, str):
+            raise TypeError
+        tokens = list(document)
+        line = " ".join(tokens).encode()
+    except (TypeError, UnicodeError):
+        raise GloveError(f"document {number} is not a list of strings") from None
+    if sum(map(line.count, (b" ", b"\t", b"\r", b"\n"))) > max(len(tokens) - 1, 0):
+        token = next(token for token in tokens if set(token) & set(" \t\r\n"))
+        raise GloveError(f"document {number}: the token {token!r} holds a space or line end; join it with _")
+    return line + b"\n"

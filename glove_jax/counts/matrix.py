@@ -1,0 +1,142 @@
+"""The co-occurrence matrix with its vocabulary."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glove_jax.corpus.vocabulary import Vocabulary
+from glove_jax.counts import store
+from glove_jax.counts.ratios import Ratios, most_telling
+from glove_jax.counts.store import Rows
+from glove_jax.errors import GloveError, UnknownWordError, suggestion
+from glove_jax.files import PathLike, staged
+from glove_jax.tables import Table, Tabular
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+UNIT = 2.0**-28  # of integer values
+SMALLEST, LARGEST = 1e-30, 1e30  # imported values, which training holds as float32
+
+
+class Counts(Tabular):
+    """X, where X[i, j] is the weighted number of times that word j is in the context of word i.
+
+    `origin` says how the counts were made: the counting settings, or that they were imported.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, rows: Rows, origin: dict[str, Any]) -> None:
+        self.vocabulary, self.rows, self.origin = vocabulary, rows, origin
+
+    @property
+    def words(self) -> list[str]:
+        return self.vocabulary.words
+
+    @property
+    def cells(self) -> int:
+        """The number of non-zero cells."""
+        return len(self.rows.values)
+
+    @property
+    def unit(self) -> float:
+        """What a stored value of 1 is worth."""
+        return UNIT if self.rows.values.dtype == np.int64 else 1.0
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the words and the cells."""
+        return store.fingerprint(self.vocabulary, self.rows)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Open a counts folder. The cells are mapped from the disk, not copied."""
+        vocabulary, rows, manifest = store.read(Path(path))
+        counts = cls(vocabulary, rows, manifest["origin"])
+        counts.fingerprint = manifest["fingerprint"]
+        return counts
+
+    def save(self, path: PathLike) -> None:
+        """Write a new counts folder."""
+        with staged(path) as folder:
+            store.write(folder, self.vocabulary, [self.rows], self.origin)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any, words: Iterable[str] | Vocabulary) -> Self:
+        """Copy a square sparse or dense matrix whose rows are words and whose columns are their contexts."""
+        from scipy.sparse import csr_array
+
+        vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.from_words(words)
+        matrix = csr_array(matrix.astype(np.float64) if hasattr(matrix, "astype") else matrix, dtype=np.float64)
+        if matrix.shape != (len(vocabulary),) * 2:
+            raise GloveError(f"the matrix has shape {matrix.shape}, but there are {len(vocabulary):,} words")
+        matrix.check_format()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        if not matrix.nnz:
+            raise GloveError("the matrix has no non-zero cells")
+        if len(bad := np.flatnonzero(~((matrix.data >= SMALLEST) & (matrix.data <= LARGEST)))):
+            word = vocabulary.words[np.searchsorted(matrix.indptr, bad[0], "right") - 1]
+            raise GloveError(
+                f"the count of {word!r} with {vocabulary.words[matrix.indices[bad[0]]]!r} is "
+                f"{matrix.data[bad[0]]}: counts must be 0, or from {SMALLEST} to {LARGEST}"
+            )
+        return cls(vocabulary, _rows_of(matrix), {"imported": True})
+
+    def _stored(self) -> "csr_array":
+        """A view of the stored values."""
+        from scipy.sparse import csr_array
+
+        starts, columns, values = self.rows
+        starts = starts.astype(np.int32 if self.cells < 2**31 else np.int64)  # SciPy widens both to match
+        return csr_array((values, columns, starts), shape=(len(self.words),) * 2)
+
+    def to_scipy(self) -> "csr_array":
+        """A float64 copy of X."""
+        return self._stored() * self.unit
+
+    def transposed_rows(self) -> Rows:
+        return _rows_of(self._stored().tocsc())
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: k for k, word in enumerate(self.words)}
+
+    def index(self, word: str) -> int:
+        if word not in self._ids:
+            raise UnknownWordError(f"{word!r} is not in the vocabulary{suggestion(word.lower(), self.words)}")
+        return self._ids[word]
+
+    def row(self, word: str) -> NDArray[np.float64]:
+        """The counts of every context of `word`, in vocabulary order."""
+        cells = slice(*self.rows.starts[self.index(word) :][:2])
+        row = np.zeros(len(self.words))
+        row[self.rows.columns[cells]] = self.rows.values[cells] * self.unit
+        return row
+
+    def ratios(self, a: str, b: str, probes: Iterable[str] | None = None, top: int = 10) -> Ratios:
+        """P(k | a), P(k | b) and their ratio for each probe k, as in the paper's Table 1.
+
+        With no probes, use the `top` words that most favour `a` and the `top` that most favour `b`.
+        """
+        row_a, row_b = self.row(a), self.row(b)
+        for word, row in ((a, row_a), (b, row_b)):
+            if not row.any():
+                raise GloveError(f"{word!r} has no contexts in these counts")
+        probes = [probes] if isinstance(probes, str) else probes
+        ids = most_telling(row_a, row_b, top) if probes is None else [self.index(word) for word in probes]
+        return Ratios(a, b, [self.words[k] for k in ids], row_a[ids] / row_a.sum(), row_b[ids] / row_b.sum())
+
+    def summary(self) -> dict[str, Any]:
+        sizes = {"words": len(self.words), "tokens": int(self.vocabulary.frequencies.sum()), "cells": self.cells}
+        return sizes | {name: value for name, value in self.origin.items() if name != "corpus"}
+
+    def table(self) -> Table:
+        return Table.of_facts(self.summary(), "Co-occurrence counts")
+
+
+def _rows_of(matrix: Any) -> Rows:
+    return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)

@@ -1,0 +1,15 @@
+"""What counts as a co-occurrence."""
+
+from dataclasses import dataclass
+
+from glove_jax.corpus.settings import CorpusSettings
+from glove_jax.options import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings(CorpusSettings):
+    window: int = option(10, int, "context words on each side", least=1, most=10_000)
+    context: str = option("symmetric", str, "which side is context", choices=("symmetric", "left"))
+    weighting: str = option(
+        "harmonic", str, "a pair at distance d adds 1/d, or 1 if flat", choices=("harmonic", "flat")
+    )

@@ -1,0 +1,47 @@
+"""The devices, and the one axis along which everything is sharded."""
+
+import contextlib
+import os
+from typing import Any
+
+import jax
+import numpy as np
+import psutil
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+from glove_jax.errors import GloveError
+from glove_jax.parallel import cores
+from glove_jax.training.layout import Batching
+
+AXIS = "devices"
+SPLIT = PartitionSpec(AXIS)  # by words for parameters and optimiser state, by shares for counts
+WHOLE = PartitionSpec()
+
+
+def mesh_of(devices: Any) -> Mesh:
+    return Mesh(np.ravel(devices), (AXIS,), axis_types=(AxisType.Auto,))
+
+
+def default_mesh(devices: int | None, bytes_per_device: int) -> Mesh:
+    """Every accelerator, or a device for each core that fits in memory; or the first `devices`.
+
+    The number of CPU devices can be set only before JAX starts, and a user's own choice stands.
+    """
+    chosen = jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")  # type: ignore[attr-defined]
+    if devices or not chosen:
+        fitting = max(1, psutil.virtual_memory().total // 2 // bytes_per_device)
+        with contextlib.suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", devices or min(cores(), fitting))
+    if devices and devices > jax.device_count():
+        raise GloveError(f"--devices is {devices}, but JAX has started with {jax.device_count()}")
+    return mesh_of(jax.devices()[:devices])
+
+
+def batching_for(mesh: Mesh) -> Batching:
+    """A CPU wants batches that stay in its cache; an accelerator wants few, large launches."""
+    on_cpu = mesh.devices.flat[0].platform == "cpu"
+    return Batching(mesh.size, 1, 16) if on_cpu else Batching(mesh.size, 64, 8192)
+
+
+def place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
+    return jax.device_put(tree, NamedSharding(mesh, spec))

@@ -1,0 +1,73 @@
+"""The sharded training step.
+
+Each device owns a slice of the words, with their optimiser state, and a share of every step's cells.
+It gathers all the parameters, sums its share's gradient, and gets back the total for its own words.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from jax import lax
+from jax.sharding import Mesh
+from jaxtyping import Array, Bool, Float, Int
+
+from glove_jax.model.anchor import Anchor
+from glove_jax.model.objectives import Objective
+from glove_jax.params import Params
+from glove_jax.training.gradient import Data, Scalar, add_step, pack, unpack
+from glove_jax.training.mesh import AXIS, SPLIT, WHOLE
+
+DATA_SHARDING = Data(tiles=SPLIT, segments=SPLIT, totals=WHOLE)  # type: ignore[arg-type]
+
+
+class State(struct.PyTreeNode):
+    params: Params
+    optimizer: optax.OptState
+
+
+class Recipe(struct.PyTreeNode):
+    """What to minimise and how. Its numbers are traced, so changing them compiles nothing."""
+
+    objective: Objective
+    optimizer: Any  # with optax's `init` and `update`
+    anchor: Anchor | None = None
+
+
+@partial(jax.jit, static_argnames="mesh")
+def loss_and_gradient(
+    params: Params, data: Data, objective: Objective, steps: Int[Array, " steps"], mesh: Mesh
+) -> tuple[Scalar, Params]:
+    """The loss over the cells of the given steps, and its gradient."""
+
+    def on_device(mine: Params, data: Data, objective: Objective, steps: Array) -> tuple[Scalar, Params]:
+        table = lax.all_gather(pack(mine), AXIS, tiled=True)
+        zeros = jnp.zeros((), table.dtype), jnp.zeros_like(table)
+        (loss, grads), _ = lax.scan(lambda sums, k: (add_step(objective, table, data, k, sums), None), zeros, steps)
+        return lax.psum(loss, AXIS), unpack(lax.psum_scatter(grads, AXIS, tiled=True))
+
+    # check_vma is off because the only sums across devices are the two written above.
+    specs: Any = {"in_specs": (SPLIT, DATA_SHARDING, WHOLE, WHOLE), "out_specs": (WHOLE, SPLIT)}
+    return jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(params, data, objective, steps)
+
+
+@partial(jax.jit, static_argnames="mesh", donate_argnames="state")
+def epoch(
+    state: State, data: Data, recipe: Recipe, order: Int[Array, " steps"], mesh: Mesh
+) -> tuple[State, Float[Array, " steps"], Bool[Array, ""]]:
+    """Take every step in `order`. Return the new state, each step's loss, and whether all is finite."""
+
+    def step(state: State, k: Array) -> tuple[State, Scalar]:
+        loss, grads = loss_and_gradient(state.params, data, recipe.objective, k[None], mesh)
+        if recipe.anchor is not None:
+            pull = jax.grad(recipe.anchor.penalty)(state.params)
+            grads = jax.tree.map(lambda g, p: g + p / len(order), grads, pull)
+        # Outside shard_map, so that optimisers which look at the whole gradient (clipping, say) are right.
+        updates, optimizer = recipe.optimizer.update(grads, state.optimizer, state.params)
+        return State(optax.apply_updates(state.params, updates), optimizer), loss  # type: ignore[arg-type]
+
+    state, losses = lax.scan(step, state, order)
+    return state, losses, jnp.stack([jnp.isfinite(x).all() for x in (losses, *state.params)]).all()
