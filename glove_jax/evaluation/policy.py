@@ -1,0 +1,56 @@
+"""The choices that change a score, and vectors prepared under them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from glove_jax.vectors.checks import check_choice
+from glove_jax.vectors.geometry import METHODS, Method, unit
+from glove_jax.vectors.vectors import Vectors
+
+Case = Literal["fold", "keep"]
+Missing = Literal["skip", "fail"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """See `evaluate` for the meanings."""
+
+    case: Case = "fold"
+    missing: Missing = "skip"
+    normalize_columns: bool = False
+    method: Method = "add"
+
+    def __post_init__(self) -> None:
+        check_choice("case", self.case, ("fold", "keep"))
+        check_choice("missing", self.missing, ("skip", "fail"))
+        check_choice("method", self.method, METHODS)
+
+    def __str__(self) -> str:
+        case = "folded" if self.case == "fold" else "kept"
+        missing = "skipped" if self.missing == "skip" else "fail (wrong answer, cosine 0)"
+        columns = "normalised" if self.normalize_columns else "not normalised"
+        return f"case {case}; missing words {missing}; columns {columns}; {METHODS[self.method]}"
+
+
+class Prepared:
+    """Vectors as a policy sees them.
+
+    Attributes:
+        matrix: The vectors, with columns of length 1 if the policy says so.
+        first_form: For each row, the first row that holds the same word once case is folded.
+    """
+
+    def __init__(self, vectors: Vectors, policy: Policy) -> None:
+        self.policy = policy
+        self.matrix = unit(vectors.matrix.T).T if policy.normalize_columns else vectors.matrix
+        self._key: Callable[[str], str] = str.casefold if policy.case == "fold" else str
+        self._ids: dict[str, int] = {}
+        rows = map(self._ids.setdefault, map(self._key, vectors.words), range(len(vectors)))
+        self.first_form = np.fromiter(rows, np.int64)
+
+    def id(self, word: str) -> int:
+        """The row of a word's most frequent form, or -1."""
+        return self._ids.get(self._key(word), -1)

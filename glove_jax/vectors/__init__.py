@@ -1,0 +1,1 @@
+"""Word vectors: queries, and the file formats of other tools."""

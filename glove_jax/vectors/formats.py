@@ -1,0 +1,41 @@
+"""The formats of vector files, and telling them apart."""
+
+import re
+from pathlib import Path
+
+from glove_jax.corpus.vocabulary import VOCABULARY_FILE
+from glove_jax.files import COMPRESSIONS, open_binary
+from glove_jax.vectors import npz, projector, word2vec
+
+VECTOR_FORMATS = ("glove", "word2vec", "word2vec-binary", "stanford-bin", "npz", "projector")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
+
+
+def unpacked(path: Path) -> Path:
+    """The name of a file without the suffix of its compression."""
+    return path.with_suffix("") if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path
+
+
+def own_vocabulary(path: Path) -> Path:
+    """Where we put the words of a vectors.bin: apart from any vocab.txt, which may be another's."""
+    return unpacked(path).with_suffix(f".{VOCABULARY_FILE}")
+
+
+def detect(path: Path, has_vocabulary: bool = False) -> str:
+    """The format of a file, from its first bytes: word2vec and the C tool both use the suffix .bin."""
+    if path.is_dir() or (path.name == projector.NUMBERS and path.with_name(projector.LABELS).exists()):
+        return "projector"
+    if path.exists() and not path.is_file():  # a pipe can be read only once
+        return "glove"
+    with open_binary(path) as file:
+        head = file.read(1 << 16)
+    named_binary, looks_binary = unpacked(path).suffix.lower() == ".bin", bool(_CONTROL.search(head))
+    if head.startswith(npz.MAGIC):
+        return "npz"
+    if header := word2vec.HEADER.match(head):
+        text_row = re.compile(rb"\s*\S+([ \t]+[-+.\w]+){%d}" % min(int(header[2]), 100))
+        if (named_binary or looks_binary) and not text_row.match(head, header.end()):
+            return "word2vec-binary"
+    elif looks_binary and (named_binary or has_vocabulary or own_vocabulary(path).exists()):
+        return "stanford-bin"
+    return "glove"  # one reader takes text with or without a header

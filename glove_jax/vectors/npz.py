@@ -1,0 +1,34 @@
+"""NumPy's archive, with the arrays `words` and `vectors`. Nothing in it is pickled."""
+
+from pathlib import Path
+
+import numpy as np
+
+from glove_jax.errors import GloveError
+from glove_jax.files import PathLike, open_binary
+from glove_jax.vectors.records import from_records
+from glove_jax.vectors.vectors import Vectors
+
+MAGIC = b"PK\x03\x04"
+
+
+def write_npz(path: PathLike, vectors: Vectors) -> None:
+    if lost := [word for word in vectors if word.endswith("\0")]:
+        raise GloveError(f"npz cannot hold {lost[0]!r}: NumPy drops a final NUL from text")
+    with Path(path).open("wb") as file:  # given a name, NumPy would add a suffix
+        np.savez(file, words=np.array(vectors.words), vectors=vectors.matrix)
+
+
+def read_npz(path: PathLike, limit: int | None = None) -> Vectors:
+    """Take the archive's one list of text and its one matrix, whatever their names."""
+    with open_binary(path) as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                arrays = [np.asarray(array) for array in archive.values()]
+        except ValueError as error:
+            raise GloveError(f"{path} is damaged or holds pickled objects, which are never loaded") from error
+    lists = [array for array in arrays if array.ndim == 1 and array.dtype.kind == "U"]
+    matrices = [array for array in arrays if array.ndim == 2 and array.dtype.kind in "fiu"]
+    if len(lists) != 1 or len(matrices) != 1 or len(lists[0]) != len(matrices[0]):
+        raise GloveError(f"{path} must hold one array of words, and one matrix with a row for each")
+    return from_records(path, lists[0][:limit].tolist(), matrices[0][:limit])
