@@ -17,7 +17,7 @@ from glove_jax.params import Params
 from glove_jax.training.layout import Segments, Tiles
 
 PRECISION = "highest"  # accelerators default to TF32 or bfloat16, too coarse for the biases in the products
-WIDEST_JOINT_GATHER = 128
+WIDEST_JOINT_GATHER = 80
 
 Table = Float[Array, "rows 2 width"]
 Totals = Float[Array, "rows 2"]
@@ -59,29 +59,32 @@ def _cell_losses(
 
 def _tile_gradient(
     objective: Objective, table: Table, totals: Totals, blocks: Int[Array, "2"], counts: Array
-) -> tuple[Scalar, Float[Array, "2 edge 2 width"]]:
-    """One tile and its mirror image, differentiated with respect to their two blocks of the table."""
+) -> tuple[Scalar, Float[Array, "edge 2 width"], Float[Array, "edge 2 width"]]:
+    """The loss of one tile and its mirror image, and its gradient for their two blocks of the table."""
     edge = counts.shape[-1]
-
-    def both_blocks(array: Array) -> list[Array]:
-        return [lax.dynamic_slice_in_dim(array, block * edge, edge) for block in blocks]
-
-    def loss(left: Table, right: Table) -> Scalar:
-        # The barrier keeps the backward products on XLA's fast path.
-        columns = lax.optimization_barrier(right[:, ::-1].transpose(1, 2, 0))
-        prediction = jnp.matmul(left.transpose(1, 0, 2), columns, precision=PRECISION)
-        own, other = both_blocks(totals)
-        return _cell_losses(objective, prediction, counts, own[:, None], other[None]).sum()
-
+    left, right = (lax.dynamic_slice_in_dim(table, block * edge, edge) for block in blocks)
+    own, other = (lax.dynamic_slice_in_dim(totals, block * edge, edge) for block in blocks)
+    left, right = left.swapaxes(0, 1), right[:, ::-1].swapaxes(0, 1)
     share = jnp.where(blocks[0] == blocks[1], 0.5, 1).astype(table.dtype)  # on the diagonal, its own mirror
-    value, grads = jax.value_and_grad(loss, (0, 1))(*both_blocks(table))
-    return share * value, share * jnp.stack(grads)
+
+    def loss(prediction: Array) -> Scalar:
+        return share * _cell_losses(objective, prediction, counts, own[:, None], other[None]).sum()
+
+    value, slopes = jax.value_and_grad(loss)(_product(left, right.mT))
+    return value, _product(slopes, right).swapaxes(0, 1), _product(left.mT, slopes).transpose(2, 0, 1)[:, ::-1]
+
+
+def _product(a: Array, b: Array) -> Array:
+    """The barrier stops XLA from folding transposes into the product, which takes it off the fast path."""
+    return lax.optimization_barrier(jnp.matmul(*lax.optimization_barrier((a, b)), precision=PRECISION))
 
 
 def _add_tiles(objective: Objective, table: Table, totals: Totals, batch: Tiles, grads: Table) -> Any:
-    values, parts = jax.vmap(lambda *tile: _tile_gradient(objective, table, totals, *tile))(*batch)
-    by_block = grads.reshape(-1, *parts.shape[2:])
-    return values.sum(), by_block.at[batch.blocks].add(parts, mode="promise_in_bounds").reshape(grads.shape)
+    values, *parts = jax.vmap(lambda *tile: _tile_gradient(objective, table, totals, *tile))(*batch)
+    by_block = grads.reshape(-1, *parts[0].shape[1:])
+    for blocks, part in zip(batch.blocks.T, parts, strict=True):
+        by_block = by_block.at[blocks].add(part, mode="promise_in_bounds")
+    return values.sum(), by_block.reshape(grads.shape)
 
 
 def _segment_predictions(own: Table, table: Table, others: Int[Array, "batch length"]) -> Array:
@@ -91,9 +94,10 @@ def _segment_predictions(own: Table, table: Table, others: Int[Array, "batch len
         zero = jnp.zeros_like(own[:, 0])
         padded = jnp.stack([zero, own[:, 0], own[:, 1], zero], 1).reshape(len(own), 2, -1)
         return jnp.einsum("bsd,bld->bsl", padded, gathered, precision=PRECISION).swapaxes(0, 1)
-    flat = table.reshape(-1, width)
-    sides = [flat.at[2 * others + 1 - side].get(mode="promise_in_bounds") for side in (0, 1)]
-    return jnp.stack([jnp.einsum("bld,bd->bl", sides[k], own[:, k], precision=PRECISION) for k in (0, 1)])
+    opposite = jnp.concatenate([2 * others + 1, 2 * others])
+    gathered = table.reshape(-1, width).at[opposite].get(mode="promise_in_bounds")
+    own = own.swapaxes(0, 1).reshape(-1, width)
+    return jnp.einsum("bld,bd->bl", gathered, own, precision=PRECISION).reshape(2, *others.shape)
 
 
 def _add_segments(objective: Objective, table: Table, totals: Totals, batch: Segments, grads: Table) -> Any:

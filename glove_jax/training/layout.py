@@ -20,12 +20,14 @@ from glove_jax.counts.matrix import Counts
 from glove_jax.counts.store import Rows
 from glove_jax.parallel import in_threads
 
-DENSITY = 0.03  # of non-zero cells, from which a tile is cheaper dense than in segments
-MOST_BLOCKS = 2048  # dense tiles are sought in this many blocks of the top words
+DENSITY = 0.05  # of non-zero cells, from which a tile is cheaper dense than in segments
+MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top words
 FEWEST_STEPS = 16
 CELLS_PER_WORD_AND_STEP = 64  # a step updates every word, and this keeps that a small part of its cost
 
 Ints = NDArray[np.int32]
+Unsigned = NDArray[np.unsignedinteger]
+Bools = NDArray[np.bool_]
 Longs = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
@@ -63,26 +65,30 @@ class Layout(NamedTuple):
 
 def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density: float = DENSITY) -> Layout:
     words = len(counts.words)
-    edge = edge or int(np.clip(2 ** (math.isqrt(counts.cells // 200).bit_length() - 1), 32, 512))
+    # Small counts get small tiles, so that every step still has several.
+    edge = edge or max(size for size in (32, 64, 128, 256) if size == 32 or counts.cells >= 200 * size**2)
     length = min(64, edge // 2)
     steps = max(FEWEST_STEPS, counts.cells // (CELLS_PER_WORD_AND_STEP * words))
     sides, totals = _sides(counts)
     order = np.argsort(-totals.sum(1), kind="stable")
-    rank = np.argsort(order).astype(np.int32)
-    shift = edge.bit_length() - 1
+    rank = np.argsort(order).astype(np.uint32)
+    block = np.minimum(rank // edge, MOST_BLOCKS).astype(np.uint16)
 
     def each_block(kernel: Callable[..., None], *args: Any) -> None:
         """Run a kernel on every side of every block of words. Blocks write to separate places."""
 
         def run(first: int) -> None:
-            for side, rows in enumerate(sides):
-                kernel(rows, side, order[first : first + edge], rank, shift, *args)
+            for side, (starts, columns, values) in enumerate(sides):
+                # Unsigned indices spare numba its test for negative ones.
+                rows = Rows(starts.view(np.uint64), columns.view(np.uint32), values)  # type: ignore[arg-type]
+                kernel(rows, side, order[first : first + edge], block, *args)
 
         list(in_threads(run, range(0, words, edge)))
 
-    fill = np.zeros((min(-(-words // edge), MOST_BLOCKS),) * 2, np.int64)
+    fill = np.zeros((block.max() + 1,) * 2, np.int32)
     each_block(_count_fill, fill)
     dense = fill >= density * edge**2 * len(sides)
+    dense[MOST_BLOCKS:] = dense[:, MOST_BLOCKS:] = False
     blocks = np.argwhere(np.triu(dense))
     tile_slots, tile_shape = _deal(len(blocks), steps, batching.devices, batching.tiles)
     slot_of_tile = np.zeros_like(fill)
@@ -90,7 +96,7 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
 
     tail = np.zeros(words, np.int64)
     each_block(_count_tail, dense, tail)
-    per_word = -(-tail // length)
+    per_word = -(-tail[order] // length)
     segment_slots, segment_shape = _deal(per_word.sum(), steps, batching.devices, batching.segments)
 
     tiles = _allocate(Tiles, tile_shape, (2,), (len(sides), edge, edge))
@@ -98,7 +104,7 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
     tiles.blocks[tile_slots] = blocks
     segments.owners[segment_slots] = np.repeat(np.arange(words), per_word)
     cursor = (np.cumsum(per_word) - per_word) * length
-    each_block(_place, counts.unit, dense, slot_of_tile, tiles.counts, segment_slots, cursor, *segments[1:])
+    each_block(_place, rank, counts.unit, dense, slot_of_tile, tiles.counts, segment_slots, cursor, *segments[1:])
 
     padding = -words % math.lcm(edge, batching.devices)
     totals = np.pad(totals[order], ((0, padding), (0, 0))).astype(np.float32)
@@ -161,29 +167,21 @@ def _survey(rows: Rows, unit: float) -> tuple[NDArray[np.float64], bool]:
     return sums, bool(balance)
 
 
-@numba.njit(inline="always")
-def _is_dense(dense: NDArray[np.bool_], a: int, b: int) -> bool:
-    return a < len(dense) and b < len(dense) and dense[a, b]
+@numba.njit(nogil=True, cache=True)
+def _count_fill(rows: Rows, side: int, words: Longs, block: Unsigned, fill: Ints) -> None:
+    for word in words:
+        cells = fill[block[word]]
+        for k in range(rows.starts[word], rows.starts[word + 1]):
+            cells[block[rows.columns[k]]] += 1
 
 
 @numba.njit(nogil=True, cache=True)
-def _count_fill(rows: Rows, side: int, words: Longs, rank: Ints, shift: int, fill: Longs) -> None:
+def _count_tail(rows: Rows, side: int, words: Longs, block: Unsigned, dense: Bools, tail: Longs) -> None:
     for word in words:
-        for column in rows.columns[rows.starts[word] : rows.starts[word + 1]]:
-            a, b = rank[word] >> shift, rank[column] >> shift
-            if a < len(fill) and b < len(fill):
-                fill[a, b] += 1
-
-
-@numba.njit(nogil=True, cache=True)
-def _count_tail(
-    rows: Rows, side: int, words: Longs, rank: Ints, shift: int, dense: NDArray[np.bool_], tail: Longs
-) -> None:
-    for word in words:
-        cells = 0
-        for column in rows.columns[rows.starts[word] : rows.starts[word + 1]]:
-            cells += not _is_dense(dense, rank[word] >> shift, rank[column] >> shift)
-        tail[rank[word]] += cells
+        in_tile, cells = dense[block[word]], 0
+        for k in range(rows.starts[word], rows.starts[word + 1]):
+            cells += not in_tile[block[rows.columns[k]]]
+        tail[word] += cells
 
 
 @numba.njit(nogil=True, cache=True)
@@ -191,27 +189,27 @@ def _place(
     rows: Rows,
     side: int,
     words: Longs,
-    rank: Ints,
-    shift: int,
+    block: Unsigned,
+    rank: Unsigned,
     unit: float,
-    dense: NDArray[np.bool_],
-    slot_of_tile: Longs,
+    dense: Bools,
+    slot_of_tile: Ints,
     tiles: Floats,
     segment_slots: Longs,
     cursor: Longs,
     others: Ints,
     segments: Floats,
 ) -> None:
-    within, length = (1 << shift) - 1, others.shape[1]
+    within, length = np.uint32(tiles.shape[-1] - 1), others.shape[1]
     for word in words:
-        i = rank[word]
-        segment, at = divmod(cursor[i], length)
+        segment, at = divmod(cursor[rank[word]], length)
+        a, i = block[word], rank[word] & within
         for k in range(rows.starts[word], rows.starts[word + 1]):
-            j = rank[rows.columns[k]]
-            if not _is_dense(dense, i >> shift, j >> shift):
-                others[segment_slots[segment], at] = j
+            column = rows.columns[k]
+            if not dense[a, block[column]]:
+                others[segment_slots[segment], at] = rank[column]
                 segments[segment_slots[segment], side, at] = rows.values[k] * unit
                 segment, at = (segment, at + 1) if at + 1 < length else (segment + 1, 0)
-            elif i >> shift <= j >> shift:
-                tiles[slot_of_tile[i >> shift, j >> shift], side, i & within, j & within] = rows.values[k] * unit
-        cursor[i] = segment * length + at
+            elif a <= block[column]:
+                tiles[slot_of_tile[a, block[column]], side, i, rank[column] & within] = rows.values[k] * unit
+        cursor[rank[word]] = segment * length + at
