@@ -4,14 +4,14 @@ from glove_jax.errors import GloveError
 from glove_jax.files import PathLike
 from glove_jax.progress import log
 from glove_jax.vectors.geometry import Floats
-from glove_jax.vectors.vectors import Vectors
+from glove_jax.vectors.vectors import Vectors, has_repeats
 
 
 def from_records(path: PathLike, words: list[str], matrix: Floats) -> Vectors:
     """Errors name the file. A word that comes twice keeps its first vector, as in gensim."""
     if not words:
         raise GloveError(f"{path} holds no vectors")
-    if len(words) == len(matrix) and len(set(words)) < len(words):
+    if len(words) == len(matrix) and has_repeats(words):
         first: dict[str, int] = {}
         repeats = [word for row, word in enumerate(words) if first.setdefault(word, row) != row]
         log.warning(f"{path}: left out {len(repeats):,} later rows of repeated words, such as {repeats[0]!r}")

@@ -22,7 +22,10 @@ def _hint(word: str, ids: Mapping[str, int]) -> str:
     common = list(islice(ids, COMMON_WORDS))
     letters = set(word.lower()).union(*common[:1000])
     slips = sorted(filter(ids.__contains__, _one_edit_away(word.lower()[:50], letters)), key=ids.__getitem__)
-    return suggestion(word.lower(), slips[:3]) or suggestion(word, common)
+    if hint := suggestion(word.lower(), slips[:3]):
+        return hint
+    alike = (rare for rare in islice(ids, COMMON_WORDS, None) if rare[:4] == word[:4])
+    return suggestion(word, [*common, *islice(alike, COMMON_WORDS)])
 
 
 def _one_edit_away(word: str, letters: set[str]) -> set[str]:

@@ -18,7 +18,7 @@ from glove_jax.vectors.records import from_records
 from glove_jax.vectors.vectors import Vectors, first_not_finite
 
 LINES_IN_A_SAMPLE = 20
-NUMBERS_IN_A_BLOCK = 1 << 16
+NUMBERS_IN_A_BLOCK = 1 << 13
 _NO_HEADER = "if that line is a vector, pass --no-header"
 
 
@@ -106,15 +106,25 @@ def _is_heading(fields: Sequence[str], dim: int) -> bool:
 
 
 def _plain_block(block: list[Line], layout: _Layout) -> tuple[Sequence[str], NDArray[np.float32]] | None:
-    """Parse faultless lines in one call. Anything else is left to `_any_block`, which can explain it."""
-    words, _, numbers = zip(*(line.partition(layout.delimiter) for _, line in block), strict=True)
-    if layout.delimiter != " " or not all(words) or not numbers[0].strip():
+    """Parse faultless lines in one call. Anything else is left to `_any_block`, which can explain it.
+
+    The numbers are handed to orjson as a list of lists: it reads them faster than numpy.loadtxt does.
+    """
+    import orjson
+
+    delimiter = "\t" if layout.delimiter == " " and "\t" in block[0][1] else layout.delimiter
+    words, _, rows = zip(*[line.rstrip(" \n").partition(delimiter) for _, line in block], strict=True)
+    numbers, joined = "\n".join(rows).encode(), "".join(words)
+    marked = any(mark in joined for mark in (" \t" if layout.delimiter == " " else ' \t"'))
+    if marked or not all(words) or numbers.translate(None, b"0123456789+-.eE\n" + delimiter.encode()):
         return None
     try:
-        values = np.loadtxt(numbers, np.float32, comments=None, ndmin=2)
+        lists = orjson.loads(b"[[%b]]" % numbers.replace(delimiter.encode(), b",").replace(b"\n", b"],["))
+        with np.errstate(over="ignore"):
+            values = np.array(lists, np.float32)
     except ValueError:
         return None
-    return (words, values) if values.shape == (len(block), layout.dim) and np.isfinite(values).all() else None
+    return (words, values) if values.shape[1] == layout.dim and np.isfinite(values).all() else None
 
 
 def _any_block(path: PathLike, block: list[Line], layout: _Layout) -> tuple[list[str], NDArray[np.float32]]:

@@ -59,10 +59,9 @@ class Vectors(Tabular):
         with np.errstate(over="ignore"):
             self.matrix: NDArray[np.float32] = np.asarray(matrix, np.float32).view()
         self.matrix.flags.writeable = False  # queries keep a normalised copy
-        self.index = dict(zip(self.words, range(len(self.words)), strict=True))
         if self.matrix.ndim != 2 or len(self.matrix) != len(self.words) or not self.matrix.size:
             raise GloveError(f"{len(self):,} words do not fit a matrix of shape {self.matrix.shape}")
-        if len(self.index) < len(self.words):
+        if has_repeats(self.words):
             raise GloveError(f"{Counter(self.words).most_common(1)[0][0]!r} has more than one vector")
         if (row := first_not_finite(self.matrix)) is not None:
             raise GloveError(f"record {row + 1}, the vector of {self.words[row]!r}, is not finite")
@@ -70,6 +69,11 @@ class Vectors(Tabular):
     @property
     def dim(self) -> int:
         return self.matrix.shape[1]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """Each word's row."""
+        return dict(zip(self.words, range(len(self)), strict=True))
 
     @cached_property
     def unit(self) -> Floats:
@@ -172,6 +176,12 @@ class Vectors(Tabular):
         rows = [(w, *(f"{x:.4f}" for x in self[w][:shown]), *more) for w in self.words[:5]]
         caption = f"{len(self):,} words in {self.dim} dimensions"
         return Table(("word", *map(str, range(shown)), *more), rows, caption)
+
+
+def has_repeats(words: list[str]) -> bool:
+    """Compares hashes first: a set of all the words would add much to the peak memory of a load."""
+    hashes = np.sort(np.fromiter(map(hash, words), np.int64, len(words)))
+    return bool((hashes[1:] == hashes[:-1]).any()) and len(set(words)) < len(words)
 
 
 def first_not_finite(matrix: Floats) -> int | None:
