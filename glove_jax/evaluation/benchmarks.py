@@ -18,9 +18,9 @@ from glove_jax.vectors.formats import unpacked
 Row = tuple[int, list[str]]  # fields, with their line's number
 MOST_HEADINGS = 3
 
-_WORD_COLUMN = re.compile(r"(word|w|term)[ _]?[1-4a-d]", re.IGNORECASE)
+_WORD_COLUMN = re.compile(r"\b(?:word|w|term)[ _]?[12ab]\b", re.IGNORECASE)
 _SCORE_COLUMN = re.compile(
-    r".*(score|similarity|relatedness|mean|gold).*|sim|rating|simlex999", re.IGNORECASE
+    r".*(score|similarity|relatedness|mean|gold).*|sim|rating|sim.?lex.?999", re.IGNORECASE
 )
 _LETTER_OR_NUMBERED = re.compile(r"[a-z]\*?|(word|w|term)[ _]?([0-9]+|[a-d])", re.IGNORECASE)
 _PARTS_OF_SPEECH = {"n", "v", "a", "j", "r", "noun", "verb", "adj", "adv"}
@@ -66,21 +66,14 @@ class SimilaritySet:
         if not isinstance(source, str | os.PathLike):
             return source
         name, path, rows = _read(source, "similarity", _is_pair)
-        start = next(
-            (i for i, (_, fields) in enumerate(rows) if _is_pair(fields) and not _is_header(fields)), None
-        )
-        if start is None:
+        if not (widths := Counter(len(fields) for _, fields in rows if _is_pair(fields))):
             raise GloveError(f"{path} holds no word pairs: expected two words and a score on each line")
-        if start > MOST_HEADINGS:
-            raise line_error(path, rows[MOST_HEADINGS][0], "expected two words and a score")
-        for n, fields in rows[:start]:
-            if not _is_header(fields):
-                skip_heading(path, n, fields)
+        width = max(reversed(widths), key=widths.__getitem__)
+        start = _pair_headings(path, rows, width)
         header, rows = rows[start - 1][1] if start else [], rows[start:]
-        width = Counter(len(fields) for _, fields in rows).most_common(1)[0][0]
         first, second, score = columns = _pair_columns(path, rows, header, width)
         # Rows may vary in their raters' marks, but a field after a final score is a stray delimiter.
-        most = max(width, len(header) * _is_header(header)) if score == width - 1 else math.inf
+        most = width if score == width - 1 else math.inf
         pairs = []
         for n, fields in rows:
             if not max(columns) < len(fields) <= most or not (fields[first] and fields[second]):
@@ -101,12 +94,6 @@ def _read(
     delimiter = choose_delimiter(lines[:100], fits, "\t;, ")
     rows = [(n, fields) for n, line in lines if (fields := split(line, delimiter))]
     return str(source) if datasets.find(source, kind) else unpacked(path).stem, path, rows
-
-
-def _is_header(fields: Sequence[str]) -> bool:
-    return sum(_WORD_COLUMN.fullmatch(name) is not None for name in fields) >= 2 and not (
-        _is_pair(fields) and not any(map(_SCORE_COLUMN.fullmatch, fields))  # "w1 w2 0.5" is a pair
-    )
 
 
 def _is_section(fields: Sequence[str]) -> bool:
@@ -130,13 +117,30 @@ def _names_columns(fields: Sequence[str]) -> bool:
     return all(map(_LETTER_OR_NUMBERED.fullmatch, fields[:3]))
 
 
+def _is_header(fields: Sequence[str]) -> bool:
+    """Whether a row names its two word columns. "w1 w2 0.5" does not: it is a pair."""
+    scored = number(fields[-1]) is None or any(map(_SCORE_COLUMN.fullmatch, fields))
+    return scored and len(_WORD_COLUMN.findall(" ".join(fields))) >= 2
+
+
 def _is_pair(fields: Sequence[str]) -> bool:
-    return len(fields) >= 3 and any(number(value) is not None for value in fields)
+    return len(fields) >= 3 and any(number(value) is not None for value in fields) and not _is_header(fields)
+
+
+def _pair_headings(path: Path, rows: list[Row], width: int) -> int:
+    """How many rows at the top are titles or a header. Every row below a header is data."""
+    for count, (n, fields) in enumerate(rows[:MOST_HEADINGS]):
+        if _is_header(fields):
+            return count + 1
+        if _is_pair(fields) and (len(fields) == width or number(fields[2]) is not None):
+            return count
+        skip_heading(path, n, fields)
+    return MOST_HEADINGS
 
 
 def _pair_columns(path: Path, rows: list[Row], header: list[str], width: int) -> tuple[int, int, int]:
     """The columns of the two words and the score: by their names, or else by what they hold."""
-    table = list(zip(*(fields for _, fields in rows if len(fields) == width), strict=True))
+    table = [[fields[i] for _, fields in rows if len(fields) == width] for i in range(width)]
     names = header if len(header) >= width else []
     numeric = [
         i for i, column in enumerate(table) if 2 * sum(number(x) is not None for x in column) > len(column)

@@ -36,13 +36,16 @@ def _unquoted(field: str) -> str:
 
 
 def choose_delimiter(lines: Iterable[Line], fits: Callable[[Sequence[str]], bool], order: str) -> str:
-    """The first delimiter in `order` among those under which most lines fit."""
+    """The first delimiter in `order` that suits the lines. A title or a bad row may suit a later one too."""
     texts = [text for _, text in lines]
-    return max(order, key=lambda delimiter: sum(fits(split(text, delimiter)) for text in texts))
+    suited = {delimiter: sum(fits(split(text, delimiter)) for text in texts) for delimiter in order}
+    return next(delimiter for delimiter in order if 2 * suited[delimiter] >= max(suited.values()))
 
 
 def number(field: str) -> float | None:
     """The value of a field, which may have a decimal comma or a typeset minus, or None for text."""
+    if field.endswith(","):  # a delimiter, not a decimal point
+        return None
     try:
         return float(field.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:

@@ -64,10 +64,12 @@ def read_text(
 
 
 def _layout(path: PathLike, sample: list[Line], header: bool | None) -> _Layout:
-    delimiter = choose_delimiter(sample, _is_vector, " \t;,")
+    delimiter = choose_delimiter(sample, _is_vector, "\t ;,")
     rows = [(n, fields) for n, line in sample if (fields := split(line, delimiter))]
     widths = Counter(len(fields) - 1 for _, fields in rows if _is_vector(fields) and not _sizes(fields))
     dim = widths.most_common(1)[0][0] if widths else 1
+    if len(rows) > 5 and all("." in fields[0] and number(fields[0]) is not None for _, fields in rows[1:]):
+        raise GloveError(f"{path} holds numbers but no words: each line must start with its word")
     promised = None
     for n, fields in rows:
         if header is not False and promised is None and (sizes := _sizes(fields)):
@@ -102,7 +104,7 @@ def _is_heading(fields: Sequence[str], dim: int) -> bool:
     if numbered and first.lower() in ("", "word", "words", "token"):  # as pandas names its columns
         return True
     numbers = sum(number(field) is not None for field in rest)
-    return numbers == 0 or (2 * numbers <= len(rest) != dim)
+    return 2 * numbers < len(rest) + (len(rest) != dim)
 
 
 def _plain_block(block: list[Line], layout: _Layout) -> tuple[Sequence[str], NDArray[np.float32]] | None:
