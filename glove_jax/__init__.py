@@ -10,19 +10,73 @@ from typing import TYPE_CHECKING, Any
 from glove_jax.version import __version__
 
 if TYPE_CHECKING:
+    from glove_jax import plots
+    from glove_jax.corpus.tokens import vocab
+    from glove_jax.corpus.vocabulary import Vocabulary
+    from glove_jax.corpus.words import tokenize
+    from glove_jax.counts.counting import count
+    from glove_jax.counts.formats import read_counts
+    from glove_jax.counts.matrix import Counts
     from glove_jax.errors import GloveError
+    from glove_jax.evaluation.evaluate import compare, evaluate
+    from glove_jax.exchange import export, load, load_params
+    from glove_jax.model.loss import loss, weight
+    from glove_jax.params import Params
+    from glove_jax.runs import Run
+    from glove_jax.training.train import train
+    from glove_jax.vectors.vectors import Vectors
 
 _HOMES = {
+    "count": "counts.counting",
+    "vocab": "corpus.tokens",
+    "tokenize": "corpus.words",
+    "Vocabulary": "corpus.vocabulary",
+    "Counts": "counts.matrix",
+    "read_counts": "counts.formats",
+    "train": "training.train",
+    "Run": "runs",
+    "Params": "params",
+    "loss": "model.loss",
+    "weight": "model.loss",
+    "Vectors": "vectors.vectors",
+    "load": "exchange",
+    "load_params": "exchange",
+    "export": "exchange",
+    "evaluate": "evaluation.evaluate",
+    "compare": "evaluation.evaluate",
     "GloveError": "errors",
+    "plots": "plots",
 }
 
-__all__ = ["GloveError", "__version__"]
+__all__ = [
+    "Counts",
+    "GloveError",
+    "Params",
+    "Run",
+    "Vectors",
+    "Vocabulary",
+    "__version__",
+    "compare",
+    "count",
+    "evaluate",
+    "export",
+    "load",
+    "load_params",
+    "loss",
+    "plots",
+    "read_counts",
+    "tokenize",
+    "train",
+    "vocab",
+    "weight",
+]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    home = import_module(f"{__name__}.{_HOMES[name]}")
+    return home if name == "plots" else getattr(home, name)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,10 @@ class UnknownWordError(GloveError, KeyError):
     __str__ = ValueError.__str__  # KeyError would put the message in quotes
 
 
+class Diverged(GloveError):
+    """The loss or a parameter stopped being finite."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Training stopped at a signal, after saving its state."""
 

@@ -31,8 +31,8 @@ class Rule:
             valid = isinstance(value, numbers.Integral if self.kind is int else numbers.Real)
             valid = valid and not isinstance(value, bool) and self.least <= value <= self.most
             wanted = "a whole number" if self.kind is int else "a number"
-            wanted += f" from {self.least:,}"
-            wanted += f" to {self.most:,}" if self.most < math.inf else " up"
+            wanted += f" from {self.least:g}"
+            wanted += f" to {self.most:g}" if self.most < math.inf else " up"
         if not valid:
             raise GloveError(f"{name} ({flag(name)}) must be {wanted}, not {value!r}")
         return self.kind(value)
@@ -77,7 +77,7 @@ def refuse_unknown(given: Mapping[str, Any], *groups: type[Options]) -> None:
             raise GloveError(f"unknown option {name!r}{suggestion(name, known)}")
 
 
-def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+def differences(before: Mapping[str, Any], now: Mapping[str, Any], ignoring: str = "") -> str:
     """Name the settings that changed, or return "" if none did."""
-    changed = [name for name in before if name in now and before[name] != now[name]]
+    changed = [name for name in before if name in now and name != ignoring and before[name] != now[name]]
     return ", ".join(f"{name} {before[name]} (now {now[name]})" for name in changed)

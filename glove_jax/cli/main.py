@@ -8,11 +8,12 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from glove_jax.cli import count, evaluate, export, plot, query, train
 from glove_jax.cli.parser import Parser
 from glove_jax.errors import GloveError, Interrupted
 from glove_jax.version import __version__
 
-COMMAND_MODULES = ()
+COMMAND_MODULES = (count, train, evaluate, query, plot, export)
 
 
 def _parser() -> Parser:

@@ -88,17 +88,17 @@ def read_tokens(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None 
     return Tokens(_drop_empty_documents(ids), vocabulary, text.tokenize)
 
 
-def vocab(corpus: Corpus, *, out: PathLike | None = None, overwrite: bool = False, **options: Any) -> Vocabulary:
+def vocab(corpus: Corpus, *, out: PathLike | None = None, force: bool = False, **options: Any) -> Vocabulary:
     """Count word frequencies alone, and write them to the file `out` if it is given.
 
     Takes the corpus and the tokenising and vocabulary options of `glove_jax.count`.
     """
     refuse_unknown(options, CorpusSettings)
     if out is not None:
-        check_free(out, overwrite)
+        check_free(out, force)
     vocabulary = read_tokens(corpus, CorpusSettings(**options), skip=out).vocabulary
     if out is not None:
-        vocabulary.save(out, overwrite)
+        vocabulary.save(out, force)
     return vocabulary
 
 
@@ -132,7 +132,9 @@ def _words_of_pieces(distinct: list[bytes], tokenize: str) -> tuple[list[str], I
     if tokenize == "whitespace":
         split = [(text,) for text in texts]
     else:
-        split = [(text.lower(),) if text.isascii() and text.isalnum() else words.tokenize(text) for text in texts]
+        split = [
+            (text.lower(),) if text.isascii() and text.isalnum() else words.tokenize(text) for text in texts
+        ]
     parts = np.fromiter(map(numbers.__getitem__, itertools.chain.from_iterable(split)), np.int32)
     return list(numbers), parts, np.append(0, np.cumsum(np.fromiter(map(len, split), np.int64)))
 
@@ -151,9 +153,14 @@ def _choose(seen: dict[str, int], fixed: list[str] | None, settings: CorpusSetti
     if not seen:
         raise GloveError("the corpus is empty: it has no words")
     # Ties go by code point, also at the --max-vocab cut, where Stanford's tool follows its hash table.
-    chosen = fixed or sorted(
-        sorted(word for word, n in seen.items() if n >= settings.min_count), key=seen.__getitem__, reverse=True
-    )[: settings.max_vocab]
+    chosen = (
+        fixed
+        or sorted(
+            sorted(word for word, n in seen.items() if n >= settings.min_count),
+            key=seen.__getitem__,
+            reverse=True,
+        )[: settings.max_vocab]
+    )
     if not chosen:
         raise GloveError(
             f"no word is left after --min-count {settings.min_count}: "
@@ -163,7 +170,9 @@ def _choose(seen: dict[str, int], fixed: list[str] | None, settings: CorpusSetti
 
 
 @numba.njit(nogil=True, cache=True)
-def _expand(sequence: Ints, first: NDArray[np.int64], last: NDArray[np.int64], parts: Ints, size: int) -> Ints:
+def _expand(
+    sequence: Ints, first: NDArray[np.int64], last: NDArray[np.int64], parts: Ints, size: int
+) -> Ints:
     ids, at = np.empty(size, np.int32), 0
     for piece in sequence:
         for k in range(first[piece], last[piece]):

@@ -2,9 +2,9 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.matrix import LARGEST, SMALLEST, Counts
@@ -23,7 +23,7 @@ def _suffix(path: PathLike) -> str:
 
 
 def is_counts_file(path: PathLike) -> bool:
-    return _suffix(path) in (".bin", ".npz")
+    return _suffix(path) in (".bin", ".npz") and not Path(path).is_dir()
 
 
 def read_counts(path: PathLike, vocab: PathLike | None = None) -> Counts:
@@ -41,7 +41,9 @@ def read_counts(path: PathLike, vocab: PathLike | None = None) -> Counts:
         raise GloveError(f"{path}: {error}") from None
 
 
-def _read_npz(path: PathLike) -> sparse.sparray:
+def _read_npz(path: PathLike) -> Any:
+    from scipy import sparse
+
     with open_binary(path) as file:
         try:
             return sparse.load_npz(file)
@@ -49,7 +51,9 @@ def _read_npz(path: PathLike) -> sparse.sparray:
             raise GloveError(f"{path} is not a sparse matrix saved by scipy.sparse.save_npz") from None
 
 
-def _read_stanford(path: PathLike, words: int, vocab: PathLike) -> sparse.sparray:
+def _read_stanford(path: PathLike, words: int, vocab: PathLike) -> Any:
+    from scipy import sparse
+
     with open_binary(path) as file:
         data = file.read()
     whole, extra = divmod(len(data), RECORD.itemsize)
@@ -81,5 +85,7 @@ def write_stanford(counts: Counts, path: PathLike) -> None:
 
 def write_npz(counts: Counts, path: PathLike) -> None:
     """Write X for `scipy.sparse.load_npz`."""
+    from scipy import sparse
+
     with Path(path).open("wb") as file:
         sparse.save_npz(file, counts.to_scipy(), compressed=False)

@@ -12,9 +12,10 @@ from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts import store
 from glove_jax.counts.ratios import Ratios, most_telling
 from glove_jax.counts.store import Rows
-from glove_jax.errors import GloveError, UnknownWordError, suggestion
-from glove_jax.files import PathLike, staged
+from glove_jax.errors import GloveError
+from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, PathLike, staged
 from glove_jax.tables import Table, Tabular
+from glove_jax.vectors.spelling import unknown_word
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -53,8 +54,9 @@ class Counts(Tabular):
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Open a counts folder. The cells are mapped from the disk, not copied."""
-        vocabulary, rows, manifest = store.read(Path(path))
+        """Open a counts folder, or the counts kept in a run folder. The cells are mapped, not copied."""
+        kept = Path(path) / COUNTS_FOLDER
+        vocabulary, rows, manifest = store.read(kept if COUNTS_MANIFEST.marks(kept) else Path(path))
         counts = cls(vocabulary, rows, manifest["origin"])
         counts.fingerprint = manifest["fingerprint"]
         return counts
@@ -70,7 +72,9 @@ class Counts(Tabular):
         from scipy.sparse import csr_array
 
         vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.from_words(words)
-        matrix = csr_array(matrix.astype(np.float64) if hasattr(matrix, "astype") else matrix, dtype=np.float64)
+        matrix = csr_array(
+            matrix.astype(np.float64) if hasattr(matrix, "astype") else matrix, dtype=np.float64
+        )
         if matrix.shape != (len(vocabulary),) * 2:
             raise GloveError(f"the matrix has shape {matrix.shape}, but there are {len(vocabulary):,} words")
         matrix.check_format()
@@ -107,7 +111,7 @@ class Counts(Tabular):
 
     def index(self, word: str) -> int:
         if word not in self._ids:
-            raise UnknownWordError(f"{word!r} is not in the vocabulary{suggestion(word.lower(), self.words)}")
+            raise unknown_word(word, self._ids)
         return self._ids[word]
 
     def row(self, word: str) -> NDArray[np.float64]:
@@ -131,7 +135,11 @@ class Counts(Tabular):
         return Ratios(a, b, [self.words[k] for k in ids], row_a[ids] / row_a.sum(), row_b[ids] / row_b.sum())
 
     def summary(self) -> dict[str, Any]:
-        sizes = {"words": len(self.words), "tokens": int(self.vocabulary.frequencies.sum()), "cells": self.cells}
+        sizes = {
+            "words": len(self.words),
+            "tokens": int(self.vocabulary.frequencies.sum()),
+            "cells": self.cells,
+        }
         return sizes | {name: value for name, value in self.origin.items() if name != "corpus"}
 
     def table(self) -> Table:

@@ -74,7 +74,9 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
         flags = [ir.IntType(32)(n) for n in (0, 3, 1)]  # for reading, into every cache, data
         kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags]
+        )
 
     return numba.void(array, numba.intp), generate
 

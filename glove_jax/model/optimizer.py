@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 from glove_jax.params import Params
 
 BIAS_RATE = 0.2  # of the vectors' rate; at the full rate, analogies lose over a point
-ACCUMULATOR = 3.0  # times the squared mean weight
+ACCUMULATOR = 3.0  # times the square of a typical cell's gradient
 
 
 class Adagrad(struct.PyTreeNode):
@@ -20,11 +20,11 @@ class Adagrad(struct.PyTreeNode):
     """
 
     rate: ArrayLike
-    mean_weight: ArrayLike
+    scale: ArrayLike
 
     def _optax(self) -> optax.GradientTransformation:
         def adagrad(rate: Any) -> optax.GradientTransformation:
-            return optax.adagrad(rate, ACCUMULATOR * self.mean_weight**2, eps=0.0)  # type: ignore[arg-type]
+            return optax.adagrad(rate, ACCUMULATOR * self.scale**2, eps=0.0)  # type: ignore[arg-type]
 
         rules = {"vectors": adagrad(self.rate), "biases": adagrad(BIAS_RATE * self.rate)}
         return optax.partition(rules, Params("vectors", "vectors", "biases", "biases"))  # type: ignore[arg-type]

@@ -9,8 +9,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.params import Params
-
 SPREAD = 1.4  # of the first vectors, over sqrt(dim)
 SHRINKAGE = 5000.0  # a word with this many cells of mean weight starts at half the full spread
 DAMPINGS = (0.5, 1.0, 1.0, 1.0, 1.0, 0.5)  # undamped, b and b~ would both chase the same error forever
@@ -36,9 +34,9 @@ def fit_biases(slope: Callable[[Floats], Floats], words: int) -> tuple[Floats, F
     return biases, weights
 
 
-def random_start(biases: Floats, support: Floats, dim: int, seed: int) -> Params:
-    """`support` is [2, words]: each row's and each column's weight, in cells of mean weight."""
-    vectors = np.random.default_rng(seed).random((*biases.shape, dim), np.float32)
+def random_vectors(support: Floats, dim: int, seed: int) -> Floats:
+    """W and W~, stacked. `support` is [2, words]: each row's and column's weight, in mean cells."""
+    vectors = np.random.default_rng(seed).random((*support.shape, dim), np.float32)
     vectors -= 0.5
     vectors *= (2 * SPREAD / dim**0.5 * support / (support + SHRINKAGE))[..., None]
-    return Params(*vectors, *biases)
+    return vectors

@@ -1,7 +1,11 @@
-"""The loss and its gradient over tiles and segments, on one device.
+"""The loss and its gradient over tiles, segments and noise samples, on one device.
 
 Parameters are packed in a table [rows, 2, dim + 2] that holds [w, b, 1] and [w~, 1, b~] for each
-word, so that one dot product is a whole prediction.
+word, so that one dot product is a whole prediction. Gradients are taken for the few rows in hand,
+never for the whole table.
+
+Blocks of predictions are [2, own, other]. On side 0 `own` are words and `other` their contexts,
+and on side 1 it is the reverse.
 """
 
 from collections.abc import Callable
@@ -12,22 +16,27 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from glove_jax.model.contrastive import Contrastive
 from glove_jax.model.objectives import Cell, Objective
 from glove_jax.params import Params
 from glove_jax.training.layout import Segments, Tiles
+from glove_jax.training.noise import Draws
 
 PRECISION = "highest"  # accelerators default to TF32 or bfloat16, too coarse for the biases in the products
 WIDEST_JOINT_GATHER = 80
 
 Table = Float[Array, "rows 2 width"]
-Totals = Float[Array, "rows 2"]
+ByWord = Float[Array, "2 rows"]  # a number for each word as a word, and one for it as a context
 Scalar = Float[Array, ""]
+Sums = tuple[Scalar, Table]
 
 
 class Data(NamedTuple):
     tiles: Tiles
     segments: Segments
-    totals: Totals
+    totals: ByWord
+    draws: Draws | None = None  # these two only for a Contrastive objective
+    noise_weights: ByWord | None = None
 
 
 def pack(params: Params) -> Table:
@@ -40,51 +49,85 @@ def unpack(table: Table) -> Params:
     return Params(table[:, 0, :-2], table[:, 1, :-2], table[:, 0, -2], table[:, 1, -1])
 
 
-def _cell_losses(
-    objective: Objective,
-    prediction: Float[Array, "2 a b"],
-    counts: Float[Array, "sides a b"],
-    own: Float[Array, "a 1 2"],
-    other: Float[Array, "#a b 2"],
-) -> Float[Array, "2 a b"]:
-    """Apply the objective to the non-zero cells. On side 1, `own` are contexts and `other` are words."""
+def add_step(objective: Objective, table: Table, data: Data, step: Int[Array, ""], sums: Sums) -> Sums:
+    """Add this device's share of one step to a running loss and gradient."""
+
+    def add_all(add: Callable[..., Sums], items: Any, sums: Sums) -> Sums:
+        def add_batch(k: Array, sums: Sums) -> Sums:
+            batch = jax.tree.map(lambda array: array[step, k], items)
+            value, grads = add(objective, table, data, batch, sums[1])
+            return sums[0] + value, grads
+
+        batches = items[0].shape[1] if items else 0
+        return lax.fori_loop(0, batches, add_batch, sums) if batches else sums
+
+    sums = add_all(_add_tiles, data.tiles, sums)
+    sums = add_all(_add_segments, data.segments, sums)
+    return add_all(_add_draws, data.draws, sums)
+
+
+def _cell_losses(objective: Objective, prediction: Array, counts: Array, own: Array, other: Array) -> Array:
+    """Apply the objective to the non-zero cells, given the totals of `own` and `other` in both roles."""
     first_side = jnp.arange(2)[:, None, None] == 0
-    cell = Cell(
-        count=jnp.where(counts > 0, counts, 1),  # masking ln 0 afterwards would still give NaN gradients
-        word_total=jnp.where(first_side, own[None, ..., 0], other[None, ..., 0]),
-        context_total=jnp.where(first_side, other[None, ..., 1], own[None, ..., 1]),
-    )
-    return jnp.where(counts > 0, objective(prediction, cell), 0)
+    cell = Cell(counts, jnp.where(first_side, own[:1], other[:1]), jnp.where(first_side, other[1:], own[1:]))
+    safe = jax.tree.map(
+        lambda x: jnp.where(x > 0, x, 1), cell
+    )  # masking ln 0 later would leave NaN gradients
+    return jnp.where(counts > 0, objective(prediction, safe), 0)
 
 
-def _tile_gradient(
-    objective: Objective, table: Table, totals: Totals, blocks: Int[Array, "2"], counts: Array
-) -> tuple[Scalar, Float[Array, "edge 2 width"], Float[Array, "edge 2 width"]]:
-    """The loss of one tile and its mirror image, and its gradient for their two blocks of the table."""
-    edge = counts.shape[-1]
-    left, right = (lax.dynamic_slice_in_dim(table, block * edge, edge) for block in blocks)
-    own, other = (lax.dynamic_slice_in_dim(totals, block * edge, edge) for block in blocks)
-    left, right = left.swapaxes(0, 1), right[:, ::-1].swapaxes(0, 1)
-    share = jnp.where(blocks[0] == blocks[1], 0.5, 1).astype(table.dtype)  # on the diagonal, its own mirror
-
-    def loss(prediction: Array) -> Scalar:
-        return share * _cell_losses(objective, prediction, counts, own[:, None], other[None]).sum()
-
-    value, slopes = jax.value_and_grad(loss)(_product(left, right.mT))
-    return value, _product(slopes, right).swapaxes(0, 1), _product(left.mT, slopes).transpose(2, 0, 1)[:, ::-1]
+def _noise_losses(objective: Any, prediction: Array, own: Array, other: Array) -> Array:
+    return own[:, :, None] * other[:, None, :] * objective.noise(prediction)
 
 
 def _product(a: Array, b: Array) -> Array:
-    """The barrier stops XLA from folding transposes into the product, which takes it off the fast path."""
+    """The barriers stop XLA from folding transposes into the product, which takes it off the fast path."""
     return lax.optimization_barrier(jnp.matmul(*lax.optimization_barrier((a, b)), precision=PRECISION))
 
 
-def _add_tiles(objective: Objective, table: Table, totals: Totals, batch: Tiles, grads: Table) -> Any:
-    values, *parts = jax.vmap(lambda *tile: _tile_gradient(objective, table, totals, *tile))(*batch)
-    by_block = grads.reshape(-1, *parts[0].shape[1:])
-    for blocks, part in zip(batch.blocks.T, parts, strict=True):
-        by_block = by_block.at[blocks].add(part, mode="promise_in_bounds")
-    return values.sum(), by_block.reshape(grads.shape)
+def _block(array: Any, block: Array, edge: int, axis: int = 0) -> Array:
+    return lax.dynamic_slice_in_dim(array, block * edge, edge, axis)
+
+
+def _add_blocks(
+    grads: Table, blocks: Int[Array, " batch"], parts: Float[Array, "batch edge 2 width"]
+) -> Table:
+    by_block = grads.reshape(-1, *parts.shape[1:])
+    return by_block.at[blocks].add(parts, mode="promise_in_bounds").reshape(grads.shape)
+
+
+def _gather_opposite(table: Table, others: Int[Array, "2 ..."]) -> Float[Array, "2 ... width"]:
+    """[w~, 1, b~] for side 0's others, and [w, b, 1] for side 1's."""
+    at = jnp.stack([2 * others[0] + 1, 2 * others[1]])
+    return table.reshape(-1, table.shape[-1]).at[at].get(mode="promise_in_bounds")
+
+
+def _add_tiles(objective: Objective, table: Table, data: Data, batch: Tiles, grads: Table) -> Sums:
+    """A tile and its mirror image cost three batched products: predictions, and the two blocks' gradients."""
+    edge = batch.counts.shape[-1]
+
+    def one(tile: Tiles) -> tuple[Scalar, Array, Array]:
+        left, right = (_block(table, block, edge).swapaxes(0, 1) for block in tile.blocks)
+        right = right[::-1]
+
+        def loss(prediction: Array) -> Scalar:
+            own, other = (_block(data.totals, block, edge, 1) for block in tile.blocks)
+            losses = _cell_losses(objective, prediction, tile.counts, own[:, :, None], other[:, None])
+            if isinstance(objective, Contrastive):
+                own, other = (_block(data.noise_weights, block, edge, 1) for block in tile.blocks)
+                losses += _noise_losses(objective, prediction, own, other[::-1])
+            return tile.shares * losses.sum()
+
+        value, slopes = jax.value_and_grad(loss)(_product(left, right.mT))
+        return (
+            value,
+            _product(slopes, right).swapaxes(0, 1),
+            _product(left.mT, slopes)[::-1].transpose(2, 0, 1),
+        )
+
+    values, for_left, for_right = jax.vmap(one)(batch)
+    grads = _add_blocks(grads, batch.blocks[:, 0], for_left)
+    return values.sum(), _add_blocks(grads, batch.blocks[:, 1], for_right)
 
 
 def _segment_predictions(own: Table, table: Table, others: Int[Array, "batch length"]) -> Array:
@@ -94,13 +137,12 @@ def _segment_predictions(own: Table, table: Table, others: Int[Array, "batch len
         zero = jnp.zeros_like(own[:, 0])
         padded = jnp.stack([zero, own[:, 0], own[:, 1], zero], 1).reshape(len(own), 2, -1)
         return jnp.einsum("bsd,bld->bsl", padded, gathered, precision=PRECISION).swapaxes(0, 1)
-    opposite = jnp.concatenate([2 * others + 1, 2 * others])
-    gathered = table.reshape(-1, width).at[opposite].get(mode="promise_in_bounds")
-    own = own.swapaxes(0, 1).reshape(-1, width)
+    gathered = _gather_opposite(table, jnp.stack([others, others])).reshape(2 * len(own), -1, width)
+    own = own.swapaxes(0, 1).reshape(-1, width)  # with two batch axes, XLA would transpose `gathered`
     return jnp.einsum("bld,bd->bl", gathered, own, precision=PRECISION).reshape(2, *others.shape)
 
 
-def _add_segments(objective: Objective, table: Table, totals: Totals, batch: Segments, grads: Table) -> Any:
+def _add_segments(objective: Objective, table: Table, data: Data, batch: Segments, grads: Table) -> Sums:
     """Only each segment's owner gets a gradient, so there is no scatter by cell.
 
     Every cell is in two segments, its word's and its context's. The loss counts it in the first.
@@ -108,26 +150,29 @@ def _add_segments(objective: Objective, table: Table, totals: Totals, batch: Seg
 
     def loss(own: Table) -> tuple[Scalar, Scalar]:
         prediction = _segment_predictions(own, table, batch.others)
-        known = batch.counts.swapaxes(0, 1), totals[batch.owners, None], totals[batch.others]
-        losses = _cell_losses(objective, prediction, *known)
+        totals = data.totals[:, batch.owners, None], data.totals[:, batch.others]
+        losses = _cell_losses(objective, prediction, batch.counts.swapaxes(0, 1), *totals)
         return losses.sum(), losses[0].sum()
 
     parts, value = jax.grad(loss, has_aux=True)(table[batch.owners])
     return value, grads.at[batch.owners].add(parts, mode="promise_in_bounds")
 
 
-def add_step(
-    objective: Objective, table: Table, data: Data, step: Int[Array, ""], sums: tuple[Scalar, Table]
-) -> tuple[Scalar, Table]:
-    """Add this device's share of one step to a running loss and gradient."""
+def _add_draws(objective: Objective, table: Table, data: Data, batch: Draws, grads: Table) -> Sums:
+    """As with segments, only the block's own words get a gradient, and side 0 gives the loss."""
+    edge = data.tiles.counts.shape[-1]
 
-    def add_all(add: Callable[..., Any], items: Any, sums: tuple[Scalar, Table]) -> tuple[Scalar, Table]:
-        def add_batch(k: Array, sums: tuple[Scalar, Table]) -> tuple[Scalar, Table]:
-            batch = jax.tree.map(lambda array: array[step, k], items)
-            value, grads = add(objective, table, data.totals, batch, sums[1])
-            return sums[0] + value, grads
+    def one(draw: Draws) -> tuple[Scalar, Array]:
+        others = _gather_opposite(table, draw.others)
 
-        batches = items.counts.shape[1]
-        return lax.fori_loop(0, batches, add_batch, sums) if batches else sums
+        def loss(prediction: Array) -> tuple[Scalar, Scalar]:
+            own = _block(data.noise_weights, draw.blocks, edge, 1)
+            losses = _noise_losses(objective, prediction, own, draw.weights)
+            return losses.sum(), losses[0].sum()
 
-    return add_all(_add_segments, data.segments, add_all(_add_tiles, data.tiles, sums))
+        prediction = _product(_block(table, draw.blocks, edge).swapaxes(0, 1), others.mT)
+        slopes, value = jax.grad(loss, has_aux=True)(prediction)
+        return value, _product(slopes, others).swapaxes(0, 1)
+
+    values, parts = jax.vmap(one)(batch)
+    return values.sum(), _add_blocks(grads, batch.blocks, parts)

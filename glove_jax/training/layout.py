@@ -9,7 +9,7 @@ stands for both.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numba
@@ -25,6 +25,7 @@ MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top word
 FEWEST_STEPS = 16
 CELLS_PER_WORD_AND_STEP = 64  # a step updates every word, and this keeps that a small part of its cost
 
+Shape = tuple[int, ...]
 Ints = NDArray[np.int32]
 Unsigned = NDArray[np.unsignedinteger]
 Bools = NDArray[np.bool_]
@@ -36,6 +37,7 @@ class Tiles(NamedTuple):
     """Leading axes here and in Segments: [devices * steps, batches, batch]. Padding has zero counts."""
 
     blocks: Any  # [..., 2]: which block of rows and of columns, the first never after the second
+    shares: Any  # [...]: 1; or 1/2 on the diagonal, where a tile is its own mirror image; or 0 for padding
     counts: Any  # [..., sides, edge, edge]
 
 
@@ -51,6 +53,7 @@ class Batching(NamedTuple):
     devices: int
     tiles: int
     segments: int
+    draws: int
 
 
 class Layout(NamedTuple):
@@ -58,9 +61,13 @@ class Layout(NamedTuple):
 
     tiles: Tiles
     segments: Segments
-    totals: Floats  # [rows, 2]: the sums of X's rows and of its columns, or 1 where there are none
+    totals: Floats  # [2, words], in vocabulary order: the sums of X's rows and of its columns
     order: Longs  # the vocabulary id of each rank
+    dense: Bools  # [blocks, blocks]: where the tiles are, up to MOST_BLOCKS
+    edge: int
+    rows: int
     steps: int
+    batching: Batching
 
 
 def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density: float = DENSITY) -> Layout:
@@ -70,7 +77,7 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
     length = min(64, edge // 2)
     steps = max(FEWEST_STEPS, counts.cells // (CELLS_PER_WORD_AND_STEP * words))
     sides, totals = _sides(counts)
-    order = np.argsort(-totals.sum(1), kind="stable")
+    order = np.argsort(-totals.sum(0), kind="stable")
     rank = np.argsort(order).astype(np.uint32)
     block = np.minimum(rank // edge, MOST_BLOCKS).astype(np.uint16)
 
@@ -90,31 +97,29 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
     dense = fill >= density * edge**2 * len(sides)
     dense[MOST_BLOCKS:] = dense[:, MOST_BLOCKS:] = False
     blocks = np.argwhere(np.triu(dense))
-    tile_slots, tile_shape = _deal(len(blocks), steps, batching.devices, batching.tiles)
+    tile_slots, tile_shape = deal(len(blocks), steps, batching.devices, batching.tiles)
     slot_of_tile = np.zeros_like(fill)
     slot_of_tile[tuple(blocks.T)] = tile_slots
 
     tail = np.zeros(words, np.int64)
     each_block(_count_tail, dense, tail)
     per_word = -(-tail[order] // length)
-    segment_slots, segment_shape = _deal(per_word.sum(), steps, batching.devices, batching.segments)
+    segment_slots, segment_shape = deal(per_word.sum(), steps, batching.devices, batching.segments)
 
-    tiles = _allocate(Tiles, tile_shape, (2,), (len(sides), edge, edge))
-    segments = _allocate(Segments, segment_shape, (), (length,), (len(sides), length))
+    tiles = Tiles(*_zeros(tile_shape, [(2,)], [(), (len(sides), edge, edge)]))
+    segments = Segments(*_zeros(segment_shape, [(), (length,)], [(len(sides), length)]))
     tiles.blocks[tile_slots] = blocks
+    tiles.shares[tile_slots] = np.where(blocks[:, 0] == blocks[:, 1], 0.5, 1)
     segments.owners[segment_slots] = np.repeat(np.arange(words), per_word)
     cursor = (np.cumsum(per_word) - per_word) * length
-    each_block(_place, rank, counts.unit, dense, slot_of_tile, tiles.counts, segment_slots, cursor, *segments[1:])
-
-    padding = -words % math.lcm(edge, batching.devices)
-    totals = np.pad(totals[order], ((0, padding), (0, 0))).astype(np.float32)
-    return Layout(
-        Tiles(*(array.reshape(*tile_shape, *array.shape[1:]) for array in tiles)),
-        Segments(*(array.reshape(*segment_shape, *array.shape[1:]) for array in segments)),
-        np.where(totals > 0, totals, np.float32(1)),
-        order,
-        steps,
+    each_block(
+        _place, rank, counts.unit, dense, slot_of_tile, tiles.counts, segment_slots, cursor, *segments[1:]
     )
+
+    tiles = Tiles(*(array.reshape(*tile_shape, *array.shape[1:]) for array in tiles))
+    segments = Segments(*(array.reshape(*segment_shape, *array.shape[1:]) for array in segments))
+    rows = words + -words % math.lcm(edge, batching.devices)
+    return Layout(tiles, segments, totals.astype(np.float32), order, dense, edge, rows, steps, batching)
 
 
 def _sides(counts: Counts) -> tuple[list[Rows], NDArray[np.float64]]:
@@ -122,12 +127,12 @@ def _sides(counts: Counts) -> tuple[list[Rows], NDArray[np.float64]]:
     sides = [counts.rows]
     sums, asymmetry = _survey(counts.rows, counts.unit)
     if not asymmetry:
-        return sides, np.stack([sums, sums], 1)
+        return sides, np.stack([sums, sums])
     sides.append(counts.transposed_rows())
-    return sides, np.stack([sums, _survey(sides[1], counts.unit)[0]], 1)
+    return sides, np.stack([sums, _survey(sides[1], counts.unit)[0]])
 
 
-def _deal(items: int, steps: int, devices: int, batch: int) -> tuple[Longs, tuple[int, int, int]]:
+def deal(items: int, steps: int, devices: int, batch: int) -> tuple[Longs, Shape]:
     """Deal items like cards: first to steps, and within a step to devices. Return their flat slots."""
     most = -(-items // (steps * devices))
     batches = -(-most // batch)
@@ -137,14 +142,13 @@ def _deal(items: int, steps: int, devices: int, batch: int) -> tuple[Longs, tupl
     return (device * steps + step) * batches * batch + place, (devices * steps, batches, batch)
 
 
-def _allocate(kind: Any, slots: tuple[int, ...], *shapes: tuple[int, ...]) -> Any:
-    """Zeroed indices and then counts, on 64-byte boundaries, which CPU devices use without a copy."""
-    arrays = []
-    for name, shape in zip(kind._fields, shapes, strict=True):
-        size = math.prod((*slots, *shape))
-        memory = np.zeros(size + 16, np.float32 if name == "counts" else np.int32)
-        arrays.append(memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(math.prod(slots), *shape))
-    return kind(*arrays)
+def _zeros(slots: Shape, indices: list[Shape], numbers: list[Shape]) -> Iterator[NDArray[Any]]:
+    """An array for each shape of item, on a 64-byte boundary, so that CPU devices use it without a copy."""
+    for shapes, kind in ((indices, np.int32), (numbers, np.float32)):
+        for shape in shapes:
+            size = math.prod((*slots, *shape))
+            memory = np.zeros(size + 16, kind)
+            yield memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(math.prod(slots), *shape)
 
 
 @numba.njit(nogil=True, cache=True)

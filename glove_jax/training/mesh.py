@@ -40,7 +40,7 @@ def default_mesh(devices: int | None, bytes_per_device: int) -> Mesh:
 def batching_for(mesh: Mesh) -> Batching:
     """A CPU wants batches that stay in its cache; an accelerator wants few, large launches."""
     on_cpu = mesh.devices.flat[0].platform == "cpu"
-    return Batching(mesh.size, 1, 16) if on_cpu else Batching(mesh.size, 64, 8192)
+    return Batching(mesh.size, 1, 16, 1) if on_cpu else Batching(mesh.size, 128, 8192, 256)
 
 
 def place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:

@@ -21,7 +21,7 @@ from glove_jax.params import Params
 from glove_jax.training.gradient import Data, Scalar, add_step, pack, unpack
 from glove_jax.training.mesh import AXIS, SPLIT, WHOLE
 
-DATA_SHARDING = Data(tiles=SPLIT, segments=SPLIT, totals=WHOLE)  # type: ignore[arg-type]
+DATA_SHARDING = Data(SPLIT, SPLIT, WHOLE, SPLIT, WHOLE)  # type: ignore[arg-type]
 
 
 class State(struct.PyTreeNode):
@@ -46,12 +46,27 @@ def loss_and_gradient(
     def on_device(mine: Params, data: Data, objective: Objective, steps: Array) -> tuple[Scalar, Params]:
         table = lax.all_gather(pack(mine), AXIS, tiled=True)
         zeros = jnp.zeros((), table.dtype), jnp.zeros_like(table)
-        (loss, grads), _ = lax.scan(lambda sums, k: (add_step(objective, table, data, k, sums), None), zeros, steps)
+        (loss, grads), _ = lax.scan(
+            lambda sums, k: (add_step(objective, table, data, k, sums), None), zeros, steps
+        )
         return lax.psum(loss, AXIS), unpack(lax.psum_scatter(grads, AXIS, tiled=True))
 
     # check_vma is off because the only sums across devices are the two written above.
     specs: Any = {"in_specs": (SPLIT, DATA_SHARDING, WHOLE, WHOLE), "out_specs": (WHOLE, SPLIT)}
-    return jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(params, data, objective, steps)
+    loss, grads = jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(
+        params, data, objective, steps
+    )
+    return loss, _learnt(grads, objective)
+
+
+def _learnt(changes: Params, objective: Objective) -> Params:
+    learnt = (True, True, *objective.learns_biases)
+    return Params(*(x if kept else jnp.zeros_like(x) for x, kept in zip(changes, learnt, strict=True)))
+
+
+@jax.jit
+def initial_optimizer_state(optimizer: Any, params: Params) -> optax.OptState:
+    return optimizer.init(params)
 
 
 @partial(jax.jit, static_argnames="mesh", donate_argnames="state")
@@ -67,7 +82,7 @@ def epoch(
             grads = jax.tree.map(lambda g, p: g + p / len(order), grads, pull)
         # Outside shard_map, so that optimisers which look at the whole gradient (clipping, say) are right.
         updates, optimizer = recipe.optimizer.update(grads, state.optimizer, state.params)
-        return State(optax.apply_updates(state.params, updates), optimizer), loss  # type: ignore[arg-type]
+        return State(optax.apply_updates(state.params, _learnt(updates, recipe.objective)), optimizer), loss  # type: ignore[arg-type]
 
     state, losses = lax.scan(step, state, order)
     return state, losses, jnp.stack([jnp.isfinite(x).all() for x in (losses, *state.params)]).all()

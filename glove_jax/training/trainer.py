@@ -5,15 +5,16 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import Mesh
+from jax.sharding import Mesh, PartitionSpec
 from numpy.typing import NDArray
 
 from glove_jax.counts.matrix import Counts
+from glove_jax.model.contrastive import Contrastive
 from glove_jax.model.objectives import Objective
 from glove_jax.params import Params
-from glove_jax.training import step
+from glove_jax.training import noise, step
 from glove_jax.training.gradient import Data
-from glove_jax.training.layout import Layout, lay_out
+from glove_jax.training.layout import Floats, Layout, lay_out
 from glove_jax.training.mesh import SPLIT, WHOLE, batching_for, place
 from glove_jax.training.step import Recipe, State
 
@@ -25,44 +26,60 @@ class Trainer:
 
     def __init__(self, counts: Counts, mesh: Mesh, layout: Layout | None = None) -> None:
         layout = layout or lay_out(counts, batching_for(mesh))
-        self.mesh, self.steps, self.cells = mesh, layout.steps, counts.cells
-        self.words, self.rows = len(layout.order), len(layout.totals)
-        self._order, self._rank = layout.order, np.argsort(layout.order)
-        arrays = Data(layout.tiles, layout.segments, layout.totals)  # type: ignore[arg-type]
-        self.data = Data(*(place(a, mesh, spec) for a, spec in zip(arrays, step.DATA_SHARDING, strict=True)))
+        self.mesh, self.cells, self.totals = mesh, counts.cells, layout.totals
+        self.layout = layout._replace(tiles=None, segments=None)  # type: ignore[arg-type]  # the mesh has them
+        self._rank = np.argsort(layout.order)
+        self._data = Data(*place((layout.tiles, layout.segments), mesh, SPLIT), self._by_word(layout.totals))
+
+    def _ranked(self, array: NDArray[Any]) -> NDArray[Any]:
+        padded = np.zeros((self.layout.rows, *array.shape[1:]), array.dtype)
+        np.take(array, self.layout.order, 0, padded[: len(array)], mode="clip")  # "clip" writes in place
+        return padded
+
+    def _by_word(self, pair: Floats) -> Any:
+        return place(self._ranked(pair.T).T, self.mesh, WHOLE)
+
+    def _spec(self, array: Any) -> PartitionSpec:
+        return SPLIT if array.shape[:1] == (self.layout.rows,) else WHOLE
+
+    def _place(self, tree: Any) -> Any:
+        return jax.tree.map(lambda array: place(array, self.mesh, self._spec(array)), tree)
 
     def to_mesh(self, tree: Any) -> Any:
-        def move(array: NDArray[Any]) -> jax.Array:
-            if array.shape[:1] != (self.words,):
-                return place(np.array(array), self.mesh, WHOLE)
-            padded = np.zeros((self.rows, *array.shape[1:]), array.dtype)
-            np.take(array, self._order, 0, padded[: self.words], mode="clip")
-            return place(padded, self.mesh, SPLIT)
-
-        return jax.tree.map(move, tree)
+        """Always a copy, since a step overwrites its state."""
+        by_word = self._rank.shape
+        return self._place(
+            jax.tree.map(lambda x: self._ranked(x) if x.shape[:1] == by_word else x.copy(), tree)
+        )
 
     def to_host(self, tree: Any) -> Any:
-        def move(array: jax.Array) -> NDArray[Any]:
-            return np.asarray(array)[self._rank] if array.shape[:1] == (self.rows,) else np.array(array)
+        return jax.tree.map(
+            lambda x: np.asarray(x)[self._rank] if self._spec(x) == SPLIT else np.array(x), tree
+        )
 
-        return jax.tree.map(move, tree)
+    def data(self, objective: Objective, rng: np.random.Generator | None = None) -> Data:
+        """What a step reads. A Contrastive objective's noise is sampled with `rng`, and exact without."""
+        if not isinstance(objective, Contrastive):
+            return self._data
+        weights = objective.noise_weights(self.totals)
+        draws = noise.draw(self.layout, weights[:, self.layout.order], rng)
+        return self._data._replace(draws=place(draws, self.mesh, SPLIT), noise_weights=self._by_word(weights))
 
-    def gradient(self, params: Params, objective: Objective) -> tuple[float, Params]:
-        """The loss over every cell, and its gradient."""
-        steps = np.arange(self.steps, dtype=np.int32)
-        loss, grads = step.loss_and_gradient(self.to_mesh(params), self.data, objective, steps, self.mesh)
+    def gradient(
+        self, params: Params, objective: Objective, rng: np.random.Generator | None = None
+    ) -> tuple[float, Params]:
+        """The loss and its gradient, summed over an epoch's steps at fixed parameters."""
+        data, steps = self.data(objective, rng), np.arange(self.layout.steps, dtype=np.int32)
+        loss, grads = step.loss_and_gradient(self.to_mesh(params), data, objective, steps, self.mesh)
         return float(loss), self.to_host(grads)
 
     def begin(self, params: Params, recipe: Recipe) -> State:
         on_mesh = self.to_mesh(params)
-        optimizer = jax.jit(lambda optimizer, params: optimizer.init(params))(recipe.optimizer, on_mesh)
-        sharded = jax.tree.map(
-            lambda x: place(x, self.mesh, SPLIT if x.shape[:1] == (self.rows,) else WHOLE), optimizer
-        )
-        return State(on_mesh, sharded)
+        return State(on_mesh, self._place(step.initial_optimizer_state(recipe.optimizer, on_mesh)))
 
     def epoch(self, state: State, recipe: Recipe, seed: int, number: int) -> tuple[State, float]:
-        """Consume `state`. Return the next, and the mean loss of a cell, or NaN if anything is not finite."""
-        order = np.random.default_rng([seed, number]).permutation(self.steps).astype(np.int32)
-        state, losses, finite = step.epoch(state, self.data, recipe, order, self.mesh)
+        """Consume `state`. Return the next, and the loss per non-zero cell, or NaN if anything is not finite."""
+        rng = np.random.default_rng([seed, number])
+        order = rng.permutation(self.layout.steps).astype(np.int32)
+        state, losses, finite = step.epoch(state, self.data(recipe.objective, rng), recipe, order, self.mesh)
         return state, float(np.asarray(losses, np.float64).sum()) / self.cells if finite else math.nan

@@ -1,0 +1,73 @@
+"""Counts from whatever a command is given: a corpus, a counts folder or another tool's file."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from glove_jax.corpus.sources import Corpus
+from glove_jax.corpus.tokens import Tokens, read_tokens
+from glove_jax.counts.counting import count_tokens, origin_of
+from glove_jax.counts.formats import is_counts_file, read_counts
+from glove_jax.counts.matrix import Counts
+from glove_jax.counts.settings import CountSettings
+from glove_jax.errors import GloveError
+from glove_jax.files import COUNTS_MANIFEST, PathLike
+from glove_jax.options import differences, flag
+from glove_jax.progress import log
+
+Input = Counts | Corpus
+
+
+class Source:
+    """An input with its counting options. A corpus is read once, however many ways it is counted."""
+
+    def __init__(self, given: Input, options: Mapping[str, Any], skip: PathLike | None = None) -> None:
+        self.given: Any = given[0] if isinstance(given, list | tuple) and _is_one_path(given) else given
+        self.options, self._skip = CountSettings.among(options), skip
+        self.settings = CountSettings(**self.options)
+
+    @property
+    def is_corpus(self) -> bool:
+        if isinstance(self.given, str | os.PathLike):
+            return not (COUNTS_MANIFEST.marks(self.given) or is_counts_file(self.given))
+        return not isinstance(self.given, Counts)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return read_tokens(self.given, self.settings, self._skip)
+
+    def counts(self, keep: Path | None = None, **changes: Any) -> Counts:
+        """`keep` is a folder for a corpus's counts. If they are there already, they are checked and reused."""
+        if not self.is_corpus:
+            return self._ready_made(self.options | changes)
+        settings = CountSettings(**self.options | changes)
+        if keep is None or not keep.exists():
+            counts = count_tokens(self.tokens, settings, keep)
+            log.info(f"counted {counts.cells:,} non-zero cells of {len(counts.words):,} words")
+            return counts
+        before, now = COUNTS_MANIFEST.read(keep)["origin"], origin_of(self.tokens, settings)
+        if before != now:
+            changed = differences(before, now, ignoring="corpus") or "another corpus or vocabulary"
+            raise GloveError(f"{keep} was counted with {changed}: give the same, or choose another --out")
+        return Counts.load(keep)
+
+    def _ready_made(self, options: dict[str, Any]) -> Counts:
+        options = {name: value for name, value in options.items() if name != "workers" and value is not None}
+        if isinstance(self.given, Counts):
+            counts = self.given
+        elif COUNTS_MANIFEST.marks(self.given):
+            counts = Counts.load(self.given)
+        else:
+            counts = read_counts(self.given, options.pop("vocab", None))
+        for name, value in options.items():
+            if counts.origin.get(name) != value:
+                raise GloveError(
+                    f"{flag(name)} {value} applies to a corpus, but the input is counted already"
+                )
+        return counts
+
+
+def _is_one_path(given: Any) -> bool:
+    return len(given) == 1 and isinstance(given[0], str | os.PathLike)

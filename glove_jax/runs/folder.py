@@ -1,0 +1,77 @@
+"""Taking charge of an output folder, and deciding whether the run in it may go on."""
+
+import contextlib
+from collections.abc import Generator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from glove_jax.errors import GloveError
+from glove_jax.files import COUNTS_MANIFEST, RUN_MANIFEST, Manifest, PathLike, is_hidden, locked, writing
+from glove_jax.options import differences
+from glove_jax.version import __version__
+
+CHECKPOINTS_FOLDER = "checkpoints"
+RESULT_FILES = ("vocab.txt", "vectors.npy", "vectors.txt", "params.npz")
+
+
+@contextlib.contextmanager
+def claimed(out: PathLike | None, manifest: Manifest = RUN_MANIFEST) -> Generator[Path | None]:
+    """Lock a new or empty folder, or one that `manifest` marks. If nothing comes of it, leave nothing."""
+    if out is None:
+        yield None
+        return
+    folder, is_new = Path(out), not Path(out).exists()
+    if not is_new and not manifest.marks(folder):
+        ours = folder.is_dir() and all(
+            is_hidden(p.name) or COUNTS_MANIFEST.marks(p) for p in folder.iterdir()
+        )
+        if not ours:
+            raise GloveError(
+                f"{folder} already exists and is not a {manifest.kind} folder: choose another --out"
+            )
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder, folder):
+        try:
+            yield folder
+        finally:
+            if is_new and all(path.name == ".lock" for path in folder.iterdir()):
+                with contextlib.suppress(OSError):
+                    (folder / ".lock").unlink(missing_ok=True)
+                    folder.rmdir()
+
+
+def checkpoint_epochs(folder: Path) -> list[int]:
+    """Orbax names a checkpoint by its number only once it is whole."""
+    return sorted(int(path.name) for path in folder.glob(f"{CHECKPOINTS_FOLDER}/*") if path.name.isdecimal())
+
+
+def versions(*libraries: str) -> dict[str, str]:
+    return {"glove-jax": __version__} | {name: metadata.version(name) for name in ("numpy", *libraries)}
+
+
+def carried_over(folder: Path | None, config: dict[str, Any], may_extend: bool = True) -> dict[str, Any]:
+    """Return `config` with the history of the run in `folder`, which must compute the same thing.
+
+    The history is `finished`, the epochs at which results were written, and `diverged`, an epoch or None.
+    """
+    fresh = config | {"finished": [], "diverged": None}
+    if folder is None or not RUN_MANIFEST.marks(folder):
+        return fresh
+    before = RUN_MANIFEST.read(folder)
+    changed = differences(before["settings"], config["settings"], ignoring="epochs" if may_extend else "")
+    prints = before["fingerprints"], config["fingerprints"]
+    edited = [name for name in prints[0] if prints[0][name] != prints[1].get(name)]
+    if not changed and not edited:
+        return config | {name: before[name] for name in ("finished", "diverged")}
+    if not before["finished"] and not checkpoint_epochs(folder):
+        return fresh  # there is nothing to lose
+    cause = changed or "different " + " and ".join(name.replace("_", " ") for name in edited)
+    raise GloveError(f"{folder} holds a run with {cause}: give the same to resume, or choose another --out")
+
+
+def is_complete(folder: Path | None, config: dict[str, Any]) -> bool:
+    """Whether the results that `config` asks for are in `folder` already."""
+    done = config["finished"][-1:] == [config["settings"].get("epochs", 0)]
+    return folder is not None and done and all((folder / name).exists() for name in RESULT_FILES)

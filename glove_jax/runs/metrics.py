@@ -1,0 +1,33 @@
+"""metrics.jsonl: a line of JSON for each epoch."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from glove_jax.errors import GloveError
+from glove_jax.files import staged, writing
+
+METRICS_FILE = "metrics.jsonl"
+
+Record = dict[str, Any]
+
+
+def read_metrics(folder: Path) -> list[Record]:
+    """The whole lines: a killed run may have left part of one more."""
+    path = folder / METRICS_FILE
+    try:
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1] if line.strip()]
+    except FileNotFoundError:
+        return []
+    except ValueError as error:
+        raise GloveError(f"{path} is damaged: {error}") from error
+
+
+def write_metrics(folder: Path, records: list[Record]) -> None:
+    with staged(folder / METRICS_FILE, overwrite=True) as path:
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def append_metrics(folder: Path, record: Record) -> None:
+    with writing(folder / METRICS_FILE), (folder / METRICS_FILE).open("a") as file:
+        file.write(json.dumps(record) + "\n")

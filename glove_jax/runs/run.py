@@ -1,0 +1,127 @@
+"""The result of training."""
+
+import zipfile
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
+from glove_jax.errors import GloveError
+from glove_jax.files import RUN_MANIFEST, PathLike, staged
+from glove_jax.params import Params
+from glove_jax.runs.metrics import Record, read_metrics
+from glove_jax.tables import Table, Tabular
+from glove_jax.vectors.vectors import Vectors
+
+
+class Run(Tabular):
+    """A trained model. A loaded one reads each part from its folder when first asked.
+
+    Attributes:
+        vectors: W + W~, ready for queries.
+        params: W, W~, b and b~ as NumPy arrays, in the order of `vocabulary`.
+        config: What was computed: settings, versions and fingerprints.
+        metrics: A record for each epoch.
+        scores: The final scores, if the call that returned this run named benchmarks.
+        path: The run folder, or None for a run in memory.
+    """
+
+    def __init__(self, config: dict[str, Any], path: Path | None = None) -> None:
+        self.config, self.path = config, path
+        self.scores: Any = None
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        return cls(RUN_MANIFEST.read(path), Path(path))
+
+    @classmethod
+    def finish(
+        cls,
+        config: dict[str, Any],
+        vocabulary: Vocabulary,
+        params: Params,
+        metrics: list[Record],
+        folder: Path | None,
+    ) -> Self:
+        """Make a run of its parts, and write its results if it has a folder."""
+        finished = sorted({*config["finished"], config["settings"].get("epochs", 0)})
+        run = cls(config | {"finished": finished}, folder)
+        run.vocabulary, run.params, run.metrics = vocabulary, params, metrics
+        run.vectors = Vectors(vocabulary.words, params.summed)
+        if folder is not None:
+            run._write(folder)
+        return run
+
+    def _write(self, folder: Path) -> None:
+        from glove_jax.vectors.text import write_text
+
+        self.vocabulary.save(folder / VOCABULARY_FILE, overwrite=True)
+        with (  # all three are written before any is replaced
+            staged(folder / "vectors.npy", overwrite=True) as matrix,
+            staged(folder / "vectors.txt", overwrite=True) as text,
+            staged(folder / "params.npz", overwrite=True) as params,
+        ):
+            np.savez(params, **self.params._asdict())
+            write_text(text, self.vectors.words, self.vectors.matrix)
+            with matrix.open("wb") as file:  # np.save would not say why a write failed
+                np.lib.format.write_array_header_1_0(
+                    file, np.lib.format.header_data_from_array_1_0(self.vectors.matrix)
+                )
+                file.write(self.vectors.matrix.data)
+        RUN_MANIFEST.write(folder, self.config)  # last, since it declares the results finished
+
+    def _folder(self) -> Path:
+        assert self.path is not None, "a run in memory has all its parts"
+        return self.path
+
+    def _finished_folder(self) -> Path:
+        if self.config["diverged"] and not self.config["finished"]:
+            raise GloveError(f"{self.path} has no vectors: it diverged in epoch {self.config['diverged']}")
+        if not self.config["finished"]:
+            raise GloveError(f"{self.path} has not finished training: run its command again to resume")
+        return self._folder()
+
+    def _arrays(self, name: str) -> Any:
+        path = self._finished_folder() / name
+        try:
+            loaded = np.load(path)
+            if isinstance(loaded, np.ndarray):
+                return loaded
+            with loaded:
+                return dict(loaded)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise GloveError(f"{path} is missing or damaged: remove it and run its command again") from error
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of_folder(self._finished_folder())
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        return Vectors(self.vocabulary.words, self._arrays("vectors.npy"))
+
+    @cached_property
+    def params(self) -> Params:
+        return Params(**self._arrays("params.npz"))
+
+    @cached_property
+    def metrics(self) -> list[Record]:
+        return read_metrics(self._folder())
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "path": self.path and str(self.path),
+            "words": len(self.vocabulary) if self.config["finished"] else None,
+            **self.config["settings"],
+            "loss": self.metrics[-1].get("loss") if self.metrics else None,
+            "seconds": sum(epoch["seconds"] for epoch in self.metrics),
+        }
+
+    def table(self) -> Table:
+        shown = {name: value for name, value in self.summary().items() if value != 0 or name not in _QUIET}
+        return Table.of_facts(shown, "Run")
+
+
+_QUIET = ("sample", "anchor")  # 0 means that these are off

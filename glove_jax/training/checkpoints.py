@@ -1,0 +1,97 @@
+"""Saving and restoring the training state with Orbax."""
+
+import contextlib
+import errno
+import logging
+import os
+import shutil
+import time
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from glove_jax.errors import GloveError
+from glove_jax.params import Params
+from glove_jax.runs.folder import CHECKPOINTS_FOLDER
+from glove_jax.training.step import State
+
+LEAST_SECONDS_APART = 5
+PATIENCE = 50  # train this many times as long as the last save took
+
+
+class Checkpoints:
+    """Keeps the latest checkpoint and those in `kept`, by epoch.
+
+    They hold host arrays in vocabulary order, so they open on any mesh. The optimiser's state is
+    stored as numbered leaves, which do not depend on the names of optax's classes.
+    """
+
+    def __init__(self, run: Path, kept: list[int], every: int | None) -> None:
+        self._folder, self._every = run / CHECKPOINTS_FOLDER, every
+        self._next_time = time.monotonic() + LEAST_SECONDS_APART
+        policies = ocp.checkpoint_managers
+        options = ocp.CheckpointManagerOptions(
+            preservation_policy=policies.AnyPreservationPolicy(
+                [policies.LatestN(1), policies.CustomSteps(kept)]
+            ),
+            enable_async_checkpointing=False,  # a full disk is then reported at once
+            cleanup_tmp_directories=True,
+        )
+        handler = ocp.PyTreeCheckpointHandler(use_compression=False)  # floats hardly compress
+        with self._orbax("open"):
+            self._manager = ocp.CheckpointManager(
+                self._folder.absolute(), options=options, item_handlers=handler
+            )
+
+    @contextlib.contextmanager
+    def _orbax(self, action: str) -> Generator[None]:
+        """Quieten Orbax, and turn its pages of error into a line."""
+        logger = logging.getLogger("absl")
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            yield
+        except Exception as error:  # TensorStore's failures arrive as ValueError or as plain Exception
+            story = f"{error} {error.__cause__}"
+            known = [
+                text for text in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)) if text in story
+            ]
+            cause = known[0] if known else str(error).partition("\n")[0][:200]
+            raise GloveError(f"cannot {action} {self._folder}: {cause}") from error
+        finally:
+            logger.disabled = was_disabled
+
+    def due(self, epoch: int) -> bool:
+        return epoch % self._every == 0 if self._every else time.monotonic() >= self._next_time
+
+    def save(self, epoch: int, fetch: Callable[[], State]) -> None:
+        started, state = time.monotonic(), fetch()  # fetching is part of the cost
+        try:
+            with self._orbax("write"):
+                self._manager.save(epoch, args=ocp.args.PyTreeSave(_stored(state)), force=True)
+        except GloveError:
+            for partial in self._folder.glob(f"{epoch}.*"):
+                shutil.rmtree(partial, ignore_errors=True)
+            raise
+        now = time.monotonic()
+        self._next_time = now + max(LEAST_SECONDS_APART, PATIENCE * (now - started))
+
+    def restore(self, epoch: int, optimizer: Any) -> State:
+        with self._orbax("read"):
+            stored = jax.tree.map(np.asarray, self._manager.restore(epoch, args=ocp.args.PyTreeRestore()))
+            params = Params(*(stored[name] for name in Params._fields))
+            structure = jax.tree.structure(jax.eval_shape(lambda p: optimizer.init(p), params))
+            return State(
+                params, structure.unflatten(stored[f"optimizer_{k}"] for k in range(structure.num_leaves))
+            )
+
+    def close(self) -> None:
+        self._manager.close()
+
+
+def _stored(state: State) -> dict[str, Any]:
+    leaves = {f"optimizer_{k}": leaf for k, leaf in enumerate(jax.tree.leaves(state.optimizer))}
+    return state.params._asdict() | leaves

@@ -1,0 +1,110 @@
+"""Everything that decides a run's result, apart from the counts."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+import xxhash
+from jax.tree_util import Partial
+
+from glove_jax.counts.matrix import Counts
+from glove_jax.errors import GloveError
+from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
+from glove_jax.model.objectives import Cell, CellLoss, Custom, Glove, Objective
+from glove_jax.model.optimizer import Adagrad
+from glove_jax.params import Params
+from glove_jax.runs.folder import versions
+from glove_jax.training.gradient import PRECISION
+from glove_jax.training.pretrained import Pretrained
+from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
+
+OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvLBL}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Settings with their defaults filled in, and any function, optimiser and vectors of the user's."""
+
+    settings: TrainSettings
+    function: CellLoss | None = None
+    transformation: optax.GradientTransformation | None = None
+    pretrained: Pretrained | None = None
+
+    def __post_init__(self) -> None:
+        given, old = self.settings, self.pretrained
+        dim = given.dim or (old.vectors.dim if old else DEFAULT_DIM)
+        if old and old.vectors.dim != dim:
+            raise GloveError(
+                f"--dim is {dim}, but the vectors of --init-from have {old.vectors.dim} dimensions"
+            )
+        if given.anchor and not old:
+            raise GloveError("--anchor ties the result to --init-from, which is missing")
+        rate = given.learning_rate
+        if self.transformation is None:
+            rate = OBJECTIVES[given.objective].rate / dim**0.5 if rate is None else rate
+        elif not isinstance(self.transformation, optax.GradientTransformation):
+            raise GloveError("optimizer must be an optax transformation, such as optax.adam(0.01)")
+        elif rate is not None:
+            raise GloveError("learning_rate is for the default optimiser: give your own its rate directly")
+        object.__setattr__(self, "settings", replace(given, dim=dim, learning_rate=rate))
+
+    @property
+    def dim(self) -> int:
+        return self.settings.dim or DEFAULT_DIM
+
+    def objective(self, total: float) -> Objective:
+        """`total` is the sum of the counts."""
+        if self.function:
+            # A new wrapper each time, or jit would reuse a trace made before the function's globals changed.
+            return Custom(**self._fields_of(Glove), function=Partial(self.function))
+        kind = OBJECTIVES[self.settings.objective]
+        return kind(total=total) if kind is Softmax else kind(**self._fields_of(kind))
+
+    def _fields_of(self, kind: Any) -> dict[str, Any]:
+        return {
+            name: getattr(self.settings, name)
+            for name in kind.__dataclass_fields__
+            if name in vars(self.settings)
+        }
+
+    def optimizer(self, scale: float) -> Any:
+        """A pytree with optax's `init` and `update`."""
+        if self.transformation is None:
+            return Adagrad(self.settings.learning_rate, scale)  # type: ignore[arg-type]
+        return optax.GradientTransformation(*map(Partial, self.transformation))
+
+    def config(self, counts: Counts) -> dict[str, Any]:
+        settings = asdict(self.settings) | ({"objective": "custom"} if self.function else {})
+        fingerprints = {
+            "counts": counts.fingerprint,
+            "starting_vectors": self.pretrained and self.pretrained.fingerprint(),
+            "objective": self._traced_objective() if self.function else self.settings.objective,
+            "optimizer": self._traced_optimizer() if self.transformation else "adagrad",
+        }
+        return {
+            "settings": {"method": "train", **settings, "precision": PRECISION},
+            "counts": counts.summary(),
+            "fingerprints": fingerprints,
+            "versions": versions("jax", "jaxlib", "optax", "flax", "orbax-checkpoint"),
+        }
+
+    def _traced_objective(self) -> str:
+        block, objective = jnp.ones((2, 3, 4), jnp.float32), self.objective(1.0)
+        return _traced(
+            jax.value_and_grad(lambda s, cell: objective(s, cell).sum()), block, Cell(*[block] * 3)
+        )
+
+    def _traced_optimizer(self) -> str:
+        optimizer = self.optimizer(1.0)
+        params = Params(*(jnp.ones(shape, jnp.float32) for shape in ((3, 2), (3, 2), (3,), (3,))))
+        return _traced(
+            lambda p, s: (optimizer.init(p), optimizer.update(p, s, p)), params, optimizer.init(params)
+        )
+
+
+def _traced(function: Any, *example: Any) -> str:
+    """A hash of what a function computes. It sees constants and helpers, and not names or comments."""
+    program = jax.jit(lambda *args: function(*args)).lower(*example).as_text()
+    return xxhash.xxh3_128_hexdigest(program.encode())

@@ -1,0 +1,58 @@
+"""Fine-tuning: starting from vectors trained elsewhere, matched by word."""
+
+import numpy as np
+import xxhash
+
+from glove_jax.corpus.vocabulary import Vocabulary
+from glove_jax.errors import GloveError
+from glove_jax.exchange import Source, load, load_params
+from glove_jax.files import RUN_MANIFEST
+from glove_jax.params import Params
+from glove_jax.progress import log
+from glove_jax.runs import Run
+from glove_jax.vectors.vectors import Vectors
+
+
+class Pretrained:
+    """A run gives W and W~. Plain vectors are shared equally between the two, so their sum is the same."""
+
+    def __init__(self, source: Source) -> None:
+        self.vectors = load(source)
+        matrix, zeros = self.vectors.matrix, np.zeros(len(self.vectors), np.float32)
+        self.params = Params(half := matrix / 2, half, zeros, zeros)
+        if isinstance(source, Run) or (not isinstance(source, Vectors) and RUN_MANIFEST.marks(source)):
+            params = load_params(source)[1]
+            self.params = params if params.context.any() else self.params  # a baseline has no W~
+
+    def fingerprint(self) -> str:
+        digest = xxhash.xxh3_128("\n".join(self.vectors.words).encode())
+        for array in self.params:
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def match(self, words: list[str]) -> tuple[Params, np.ndarray]:
+        """The pretrained parameters in the order of `words`, and which of those words have any."""
+        ids = self.vectors.ids(words, unknown="extra")
+        known = ids < len(self.vectors)
+        if not known.any():
+            raise GloveError("--init-from has none of the counted words: check their case and --tokenize")
+        return Params(*(array[ids * known] for array in self.params)), known
+
+    def over(self, fresh: Params, words: list[str]) -> Params:
+        """`fresh`, with the vectors of the words that are known replaced."""
+        old, known = self.match(words)
+        log.info(f"{known.sum():,} of {len(words):,} words start from --init-from")
+        word, context = (np.where(known[:, None], a, b) for a, b in zip(old[:2], fresh[:2], strict=True))
+        return fresh._replace(word=word, context=context)
+
+    def appended(self, vocabulary: Vocabulary, params: Params) -> tuple[Vocabulary, Params]:
+        """A result, followed by the pretrained words that were not counted, unchanged."""
+        counted = set(vocabulary.words)
+        absent = [word for word in self.vectors.words if word not in counted]
+        ids = self.vectors.ids(absent)
+        whole = Vocabulary.from_words(
+            vocabulary.words + absent, np.pad(vocabulary.frequencies, (0, len(absent)))
+        )
+        return whole, Params(
+            *(np.concatenate([new, old[ids]]) for new, old in zip(params, self.params, strict=True))
+        )

@@ -1,0 +1,75 @@
+"""`glove_jax.train`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import optax
+from jax.sharding import Mesh
+
+from glove_jax import exchange
+from glove_jax.counts.inputs import Input, Source
+from glove_jax.counts.settings import CountSettings
+from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
+from glove_jax.evaluation.evaluate import Sets, read_benchmarks
+from glove_jax.files import PathLike
+from glove_jax.model.objectives import CellLoss
+from glove_jax.options import refuse_unknown
+from glove_jax.runs import COUNTS_FOLDER, Run
+from glove_jax.runs.folder import claimed
+from glove_jax.training.bench import Bench
+from glove_jax.training.loop import OnEpoch
+from glove_jax.training.plan import Plan
+from glove_jax.training.pretrained import Pretrained
+from glove_jax.training.settings import Execution, TrainSettings
+
+
+def train(
+    source: Input,
+    *,
+    out: PathLike | None = None,
+    objective: str | CellLoss = "glove",
+    optimizer: optax.GradientTransformation | None = None,
+    mesh: Mesh | None = None,
+    init_from: exchange.Source | None = None,
+    analogies: Sets[AnalogySet] = None,
+    similarity: Sets[SimilaritySet] = None,
+    on_epoch: OnEpoch | None = None,
+    **options: Any,
+) -> Run:
+    """Fit word vectors to co-occurrence counts.
+
+    >>> run = train([["a", "b", "c", "b", "a"]], min_count=1, dim=4, epochs=2)
+    >>> run.vectors.matrix.shape
+    (3, 4)
+
+    Args:
+        source: Counts, a counts folder, Stanford's cooccurrence .bin file (with `vocab`), or a corpus.
+        out: A run folder. The same call resumes it, and a larger `epochs` continues it.
+        objective: "glove", "softmax", "sgns" or "ivlbl"; or a pure function `(prediction, cell)` that
+            gives each non-zero cell's loss from `cell.count`, `cell.word_total` and `cell.context_total`.
+        optimizer: Any optax transformation, in place of AdaGrad.
+        mesh: The devices to use. By default, all of them.
+        init_from: Vectors to start from, matched by word.
+        analogies, similarity: Benchmarks to score at the end, and every `eval_every` epochs.
+        on_epoch: Called with each epoch's metrics, and a function that returns the current Vectors.
+        **options: dim=100, epochs=25, x_max=100, alpha=0.75, target="log", learning_rate, seed=0,
+            anchor=0, sample, negatives, smoothing; devices, checkpoint_every, eval_every; and for a
+            corpus, the options of `glove_jax.count`.
+    """
+    refuse_unknown(options, TrainSettings, Execution, CountSettings)
+    plan = plan_of(
+        options | {"objective": objective}, optimizer, None if init_from is None else Pretrained(init_from)
+    )
+    bench = Bench(Execution.take(options), mesh, read_benchmarks(analogies, similarity))
+    with claimed(out) as folder:
+        counts = Source(source, options, skip=out).counts(keep=folder and folder / COUNTS_FOLDER)
+        return bench.fit(counts, plan, folder, on_epoch)
+
+
+def plan_of(
+    options: Mapping[str, Any], optimizer: optax.GradientTransformation | None, pretrained: Pretrained | None
+) -> Plan:
+    """As `TrainSettings.take`, where the objective may also be a function."""
+    function = options["objective"] if callable(options.get("objective")) else None
+    settings = TrainSettings.take({**options, "objective": "glove"} if function else options)
+    return Plan(settings, function, optimizer, pretrained)
