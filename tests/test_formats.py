@@ -48,7 +48,8 @@ def saved(tmp_path):
 @pytest.fixture
 def run_folder(tmp_path):
     (folder := tmp_path / "run").mkdir()
-    Run.of({"finished": True}, Vocabulary.from_words("ab", [9, 4]), PARAMS, []).write_results(folder)
+    config = {"settings": {"epochs": 1}, "finished": [], "diverged": None}
+    Run.finish(config, Vocabulary.from_words("ab", [9, 4]), PARAMS, [], folder)
     return folder
 
 
