@@ -11,6 +11,7 @@ from glove_jax.version import __version__
 
 if TYPE_CHECKING:
     from glove_jax import plots
+    from glove_jax.baselines.baseline import baseline
     from glove_jax.corpus.tokens import vocab
     from glove_jax.corpus.vocabulary import Vocabulary
     from glove_jax.corpus.words import tokenize
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from glove_jax.model.loss import loss, weight
     from glove_jax.params import Params
     from glove_jax.runs import Run
+    from glove_jax.sweeps.sweep import sweep
     from glove_jax.training.train import train
     from glove_jax.vectors.vectors import Vectors
 
@@ -34,6 +36,8 @@ _HOMES = {
     "Counts": "counts.matrix",
     "read_counts": "counts.formats",
     "train": "training.train",
+    "sweep": "sweeps.sweep",
+    "baseline": "baselines.baseline",
     "Run": "runs",
     "Params": "params",
     "loss": "model.loss",
@@ -56,6 +60,7 @@ __all__ = [
     "Vectors",
     "Vocabulary",
     "__version__",
+    "baseline",
     "compare",
     "count",
     "evaluate",
@@ -65,6 +70,7 @@ __all__ = [
     "loss",
     "plots",
     "read_counts",
+    "sweep",
     "tokenize",
     "train",
     "vocab",

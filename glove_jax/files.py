@@ -186,4 +186,5 @@ class Manifest:
 
 COUNTS_MANIFEST = Manifest("counts.json", "counts", version=1)
 RUN_MANIFEST = Manifest("config.json", "run", version=1)
+SWEEP_MANIFEST = Manifest("sweep.json", "sweep", version=1)
 COUNTS_FOLDER = "counts"  # inside a run trained from text

@@ -5,11 +5,15 @@ os.environ.setdefault("JAX_NUM_CPU_DEVICES", "8")
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 os.environ.setdefault("MPLBACKEND", "agg")
 
+import subprocess
+import sys
 from typing import NamedTuple
 
+import corpora
 import hypothesis
 import pytest
 
+import glove_jax
 from glove_jax.cli.main import main
 
 hypothesis.settings.register_profile(
@@ -51,3 +55,47 @@ def refused(cli):
         return errors[0]
 
     return run
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "topics.txt"
+    path.write_text(corpora.as_text(corpora.topical()))
+    return path
+
+
+@pytest.fixture(scope="session")
+def counts(corpus):
+    return glove_jax.count(corpus, window=4)
+
+
+@pytest.fixture(scope="session")
+def pairs(tmp_path_factory):
+    """A similarity benchmark for that corpus: words of one topic are alike."""
+    path = tmp_path_factory.mktemp("benchmarks") / "pairs.txt"
+    path.write_text(
+        "".join(f"a{k} {topic}{k + 1} {int(topic == 'a')}\n" for k in range(12) for topic in "ab")
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def spawn(tmp_path_factory):
+    """Start the command line as a real process, and end it with the tests at the latest."""
+    cache, started = tmp_path_factory.mktemp("compiled"), []
+
+    def start(*args, **options):
+        environment = os.environ | {
+            "JAX_COMPILATION_CACHE_DIR": str(cache),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        }
+        del environment["JAX_NUM_CPU_DEVICES"]
+        command = [sys.executable, "-m", "glove_jax", *map(str, args)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(command, env=environment, **pipes | options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

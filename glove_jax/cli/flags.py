@@ -20,10 +20,16 @@ def _list_of(kind: type) -> Callable[[str], list[Any]]:
     return comma_separated
 
 
-def add_flags(parser: Parser, title: str, group: type[Options], lists: Collection[str] = ()) -> Any:
+def add_flags(
+    parser: Parser,
+    title: str,
+    group: type[Options],
+    lists: Collection[str] = (),
+    apart_from: type[Options] = Options,
+) -> Any:
     """Add a flag for each option, and return their section. Those in `lists` take several values."""
     section = parser.add_argument_group(title)
-    for option in fields(group):
+    for option in fields(group)[len(fields(apart_from)) :]:
         rule = option.metadata["rule"]
         default = "" if option.default is None else f" (default: {option.default})"
         metavar = rule.metavar or "|".join(rule.choices) or ("N" if rule.kind is int else "X")

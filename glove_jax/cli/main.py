@@ -3,17 +3,18 @@
 Each command module has `register(commands)`, and imports the library only once a command runs.
 """
 
+import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from glove_jax.cli import count, evaluate, export, plot, query, train
+from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
 from glove_jax.cli.parser import Parser
 from glove_jax.errors import GloveError, Interrupted
 from glove_jax.version import __version__
 
-COMMAND_MODULES = (count, train, evaluate, query, plot, export)
+COMMAND_MODULES = (demo, count, train, sweep, baseline, evaluate, query, plot, export)
 
 
 def _parser() -> Parser:
@@ -37,6 +38,8 @@ def _fail(message: object, status: int) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a word that the locale lacks is no error
     previous = {number: signal.signal(number, _terminate) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         args.run(args)

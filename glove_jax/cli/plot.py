@@ -12,11 +12,13 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    about = "Draw words, pair offsets, loss curves or the weighting function."
+    about = "Draw words, pair offsets, loss or learning curves, or the weighting function."
     kinds = commands.add_parser("plot", help=about, description=about).add_subparsers(
         title="figures", metavar="FIGURE", required=True
     )
-    parsers = {run: add_command(kinds, run.__name__, run) for run in (words, pairs, loss, weighting)}
+    parsers = {
+        run: add_command(kinds, run.__name__, run) for run in (words, pairs, loss, learning, weighting)
+    }
     for run in words, pairs:
         parsers[run].add_argument("vectors", metavar="VECTORS", help=VECTORS_HELP)
         add_reading(parsers[run])
@@ -25,7 +27,9 @@ def register(commands: Commands) -> None:
         "--neighbours", type=int, default=0, metavar="N", help="add each word's N nearest, in its colour"
     )
     parsers[pairs].add_argument("words", nargs="+", metavar="A B", help="words, taken two at a time")
-    parsers[loss].add_argument("runs", nargs="+", metavar="RUN", help="a run folder, finished or not")
+    for run in loss, learning:
+        parsers[run].add_argument("runs", nargs="+", metavar="RUN", help="a run folder, finished or not")
+    parsers[learning].add_argument("--benchmark", metavar="NAME", help="default: the first that was scored")
     parsers[weighting].add_argument("--x-max", type=float, nargs="+", default=[100], help="default: 100")
     parsers[weighting].add_argument("--alpha", type=float, nargs="+", default=[0.75], help="default: 0.75")
     for parser in parsers.values():
@@ -56,6 +60,13 @@ def loss(args: Namespace) -> None:
     from glove_jax import plots
 
     _save(args, plots.loss(args.runs))
+
+
+def learning(args: Namespace) -> None:
+    """Draw a benchmark's score against epochs and time, for runs trained with --eval-every."""
+    from glove_jax import plots
+
+    _save(args, plots.learning(args.runs, args.benchmark))
 
 
 def weighting(args: Namespace) -> None:

@@ -10,7 +10,15 @@ from typing import Any
 from glove_jax import datasets
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.errors import GloveError
-from glove_jax.files import COUNTS_MANIFEST, RUN_MANIFEST, PathLike, is_hidden, open_text, zip_members
+from glove_jax.files import (
+    COUNTS_MANIFEST,
+    RUN_MANIFEST,
+    SWEEP_MANIFEST,
+    PathLike,
+    is_hidden,
+    open_text,
+    zip_members,
+)
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 
@@ -47,14 +55,14 @@ def _files(name: PathLike, skip: PathLike | None) -> Iterator[tuple[PathLike, st
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises if given a long text for a name
         raise GloveError(f"cannot read {str(name)[:200]}: no such file or folder")
     if _is_output(path):
-        raise GloveError(f"{name} is a counts or run folder, not a corpus")
+        raise GloveError(f"{name} is a folder of counts or runs, not a corpus")
     for file in _walk(path, Path(skip).resolve() if skip else None) if path.is_dir() else [path]:
         members = zip_members(file) if file.suffix.lower() == ".zip" else [None]
         yield from ((file, member) for member in members)
 
 
 def _is_output(path: Path) -> bool:
-    return COUNTS_MANIFEST.marks(path) or RUN_MANIFEST.marks(path)
+    return any(manifest.marks(path) for manifest in (COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST))
 
 
 def _walk(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> Iterator[Path]:

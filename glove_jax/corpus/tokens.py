@@ -44,11 +44,12 @@ class Tokens:
         digest.update("\n".join(self.vocabulary.words).encode())
         return digest.hexdigest()
 
-    def documents(self) -> Iterator[list[str]]:
-        """The tokens that are counted, as another tool would need them."""
+    def documents(self, longest: int = MOST_TOKENS) -> Iterator[list[str]]:
+        """The tokens that are counted, for another tool. A document over `longest` comes in pieces."""
         spellings = np.array(self.vocabulary.words, object)
         for before, after in itertools.pairwise(np.flatnonzero(self.ids == END)):
-            yield spellings[self.ids[before + 1 : after]].tolist()
+            for first in range(before + 1, after, longest):
+                yield spellings[self.ids[first : min(first + longest, after)]].tolist()
 
 
 class _Block(NamedTuple):

@@ -47,11 +47,15 @@ def origin_of(tokens: Tokens, settings: CountSettings) -> dict[str, Any]:
     }
 
 
-def count_tokens(tokens: Tokens, settings: CountSettings, out: PathLike | None) -> Counts:
+def check_has_pairs(tokens: Tokens, settings: CountSettings) -> None:
     is_word = tokens.ids != END
     if not np.any(is_word[1:] & is_word[:-1]):
         limit = "--vocab" if settings.vocab else f"--min-count {settings.min_count}"
         raise GloveError(f"no pairs of words are left after {limit}: no line has two words of the vocabulary")
+
+
+def count_tokens(tokens: Tokens, settings: CountSettings, out: PathLike | None) -> Counts:
+    check_has_pairs(tokens, settings)
     blocks, origin = count_rows(tokens, settings), origin_of(tokens, settings)
     if out is None:
         return Counts(tokens.vocabulary, store.join(blocks), origin)

@@ -1,6 +1,8 @@
 """Score vectors on benchmarks."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from glove_jax.errors import GloveError
@@ -21,7 +23,14 @@ def read_benchmarks(
     analogies: Sets[AnalogySet] = None, similarity: Sets[SimilaritySet] = None
 ) -> tuple[list[AnalogySet], list[SimilaritySet]]:
     """Read names and files now, to find their faults early or to pass them to `evaluate` many times."""
-    return _read(analogies, AnalogySet), _read(similarity, SimilaritySet)
+    seen: Counter[str] = Counter()
+
+    def distinct(benchmark: Any) -> Any:  # scores are looked up by name, and two files may share one
+        seen[benchmark.name] += 1
+        repeat = seen[benchmark.name]
+        return benchmark if repeat == 1 else replace(benchmark, name=f"{benchmark.name} ({repeat})")
+
+    return [*map(distinct, _read(analogies, AnalogySet))], [*map(distinct, _read(similarity, SimilaritySet))]
 
 
 def evaluate(

@@ -25,6 +25,15 @@ def _shares(totals: Floats, power: float = 1.0) -> Floats:
     return (raised / raised.sum()).astype(np.float32)
 
 
+def _carrying(params: Params, bias: Floats, totals: Floats) -> Params:
+    """In a model with no context bias, let the first dimension start out as one.
+
+    Its two signs are opposite, so that it mostly cancels in W + W~.
+    """
+    params.word[:, 0], params.context[:, 0] = 1.5 * (totals[0] > 0), bias * (totals[1] > 0) / 1.5
+    return params
+
+
 class Contrastive(Objective):
     scale: ClassVar[float]  # of a gradient, in mean counts
 
@@ -68,8 +77,13 @@ class SkipGram(Contrastive):
     def noise_weights(self, totals: Floats) -> Floats:
         return np.stack([self.negatives * totals[0], _shares(totals[1], self.smoothing)])  # type: ignore[arg-type]
 
+    def _log_odds(self, totals: Floats) -> Floats:
+        """ln(P_j / k q_j): the best prediction for a word that says nothing of its contexts."""
+        noise = self.negatives * self.noise_weights(totals)[1]
+        return np.log(np.divide(_shares(totals[1]), noise, np.ones_like(noise), where=noise > 0))
+
     def _neutral(self, params: Params, totals: Floats) -> Params:
-        return params
+        return _carrying(params, self._log_odds(totals), totals)
 
 
 class IvLBL(SkipGram):
@@ -81,9 +95,7 @@ class IvLBL(SkipGram):
     learns_biases = (False, True)
 
     def _neutral(self, params: Params, totals: Floats) -> Params:
-        noise = self.negatives * _shares(totals[1], self.smoothing)  # type: ignore[arg-type]
-        ratio = np.divide(_shares(totals[1]), noise, np.ones_like(noise), where=noise > 0)
-        return params._replace(context_bias=np.log(ratio))
+        return params._replace(context_bias=self._log_odds(totals))
 
 
 class Softmax(Contrastive):
@@ -113,9 +125,8 @@ class Softmax(Contrastive):
         return np.stack([totals[0], _shares(totals[1])])
 
     def _neutral(self, params: Params, totals: Floats) -> Params:
-        """The model has no context bias, so the first dimension starts out carrying ln P_j."""
         seen = totals[1] > 0
         log_share = np.log(_shares(totals[1]), np.zeros_like(totals[1]), where=seen)
-        centre = log_share[seen].mean()
-        params.word[:, 0], params.context[:, 0] = totals[0] > 0, (log_share - centre) * seen
+        centre = log_share[seen].mean() + 1.5**2
+        params = _carrying(params, log_share - centre, totals)
         return params._replace(word_bias=params.word_bias + centre, context_bias=-log_share)

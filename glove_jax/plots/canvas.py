@@ -26,12 +26,19 @@ class NotebookFigure(Figure):
         return image.getvalue()
 
 
-def blank(x_label: str, y_label: str, size: tuple[float, float] = (6.4, 4.2)) -> tuple[Figure, Axes]:
+def blank(
+    x_label: str, y_label: str, size: tuple[float, float] = (6.4, 4.2), columns: int = 1
+) -> tuple[Figure, Axes]:
     figure = NotebookFigure(size, layout="constrained")
     FigureCanvasAgg(figure)
-    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    return figure, add_axes(figure, x_label, y_label, columns)
+
+
+def add_axes(figure: Figure, x_label: str, y_label: str, columns: int, **options: Any) -> Axes:
+    """Fill the next of a figure's columns."""
+    axes = figure.add_subplot(1, columns, len(figure.axes) + 1, xlabel=x_label, ylabel=y_label, **options)
     axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+    return axes
 
 
 def colour(series: int) -> str:

@@ -13,36 +13,53 @@ from numpy.typing import ArrayLike
 
 from glove_jax.errors import GloveError
 from glove_jax.files import PathLike
-from glove_jax.plots.canvas import add_legend, blank, colour
+from glove_jax.plots.canvas import VERBATIM, add_axes, add_legend, blank, colour
 from glove_jax.runs import Run
 
 DASHES = ("-", "--", "-.", ":")
 AnyRun = Run | PathLike
+Runs = AnyRun | Iterable[AnyRun] | Mapping[str, AnyRun]
 
 
-def loss(runs: AnyRun | Iterable[AnyRun] | Mapping[str, AnyRun]) -> Figure:
-    """Draw the loss by epoch, for one run, several, or several by name."""
-    sources = (
-        [runs]
-        if isinstance(runs, str | os.PathLike | Run)
-        else runs.values()
-        if isinstance(runs, Mapping)
-        else runs
-    )
+def _by_name(runs: Runs) -> dict[str, Run]:
+    if isinstance(runs, Mapping):
+        return {str(name): run if isinstance(run, Run) else Run.load(run) for name, run in runs.items()}
+    sources = [runs] if isinstance(runs, str | os.PathLike | Run) else runs
     loaded = [run if isinstance(run, Run) else Run.load(run) for run in sources]
-    names = [str(run.path or f"run {i}") for i, run in enumerate(loaded, 1)]
-    names = list(map(str, runs)) if isinstance(runs, Mapping) else names
+    return {str(run.path or f"run {k}"): run for k, run in enumerate(loaded, 1)}
+
+
+def loss(runs: Runs) -> Figure:
+    """Draw the loss by epoch, for one run, several, or several by name."""
     figure, axes = blank("epoch", "loss")
-    lines = []
-    for name, run in zip(names, loaded, strict=True):
-        if not run.metrics:
-            raise GloveError(f"{name} has no finished epoch to plot")
-        epochs, losses = ([record[key] for record in run.metrics] for key in ("epoch", "loss"))
-        lines.append(_line(axes, epochs, losses, marker="."))
+    named = _by_name(runs)
+    for name, run in named.items():
+        if not (points := [(record["epoch"], record["loss"]) for record in run.metrics if "loss" in record]):
+            raise GloveError(f"{name} has no finished epoch with a loss to plot")
+        _line(axes, *np.transpose(points), marker=".")
     if axes.dataLim.ymax > 10 * axes.dataLim.ymin > 0:
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    add_legend(axes, lines, names)
+    add_legend(axes, axes.lines, list(named))
+    return figure
+
+
+def learning(runs: Runs, benchmark: str | None = None) -> Figure:
+    """Draw a benchmark's score against epochs and against training time. By default, the first scored."""
+    named = _by_name(runs)
+    scored = (name for run in named.values() for record in run.metrics for name in record.get("scores", ()))
+    benchmark = benchmark or next(scored, "any benchmark")
+    figure, by_epoch = blank("epoch", "", (11, 4), columns=2)
+    by_time = add_axes(figure, "seconds of training", "", 2, sharey=by_epoch)
+    by_epoch.set_ylabel(f"{benchmark} (x 100)", **VERBATIM)
+    by_epoch.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    for name, run in named.items():
+        if not (points := run.scores_by_epoch(benchmark)):
+            raise GloveError(f"{name} has no scores for {benchmark}: train with a benchmark and --eval-every")
+        epochs, seconds, scores = np.transpose(points)
+        _line(by_epoch, epochs, 100 * scores, marker=".")
+        _line(by_time, seconds, 100 * scores, marker=".")
+    add_legend(by_time, by_time.lines, list(named), loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     return figure
 
 

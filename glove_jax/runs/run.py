@@ -1,5 +1,6 @@
 """The result of training."""
 
+import itertools
 import zipfile
 from functools import cached_property
 from pathlib import Path
@@ -47,7 +48,7 @@ class Run(Tabular):
     ) -> Self:
         """Make a run of its parts, and write its results if it has a folder."""
         finished = sorted({*config["finished"], config["settings"].get("epochs", 0)})
-        run = cls(config | {"finished": finished}, folder)
+        run = cls(config | {"finished": finished, "words": len(vocabulary)}, folder)
         run.vocabulary, run.params, run.metrics = vocabulary, params, metrics
         run.vectors = Vectors(vocabulary.words, params.summed)
         if folder is not None:
@@ -110,10 +111,27 @@ class Run(Tabular):
     def metrics(self) -> list[Record]:
         return read_metrics(self._folder())
 
+    def unloaded(self) -> Self:
+        """The same run, holding no arrays until they are asked for again, if it has a folder."""
+        if self.path is None:
+            return self
+        run = self.load(self.path)
+        run.scores = self.scores
+        return run
+
+    def scores_by_epoch(self, benchmark: str) -> list[tuple[int, float, float]]:
+        """The epoch, the seconds of training so far and the score, each time a benchmark was scored."""
+        clock = itertools.accumulate(record["seconds"] for record in self.metrics)
+        points = [
+            (m["epoch"], t, m.get("scores", {}).get(benchmark))
+            for m, t in zip(self.metrics, clock, strict=True)
+        ]
+        return [point for point in points if point[2] is not None]
+
     def summary(self) -> dict[str, Any]:
         return {
             "path": self.path and str(self.path),
-            "words": len(self.vocabulary) if self.config["finished"] else None,
+            "words": self.config.get("words"),
             **self.config["settings"],
             "loss": self.metrics[-1].get("loss") if self.metrics else None,
             "seconds": sum(epoch["seconds"] for epoch in self.metrics),

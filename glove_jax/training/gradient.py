@@ -35,6 +35,7 @@ class Data(NamedTuple):
     tiles: Tiles
     segments: Segments
     totals: ByWord
+    shifts: tuple[Any, ...] = ()  # see `draw_shifts`
     draws: Draws | None = None  # these two only for a Contrastive objective
     noise_weights: ByWord | None = None
 
@@ -52,18 +53,20 @@ def unpack(table: Table) -> Params:
 def add_step(objective: Objective, table: Table, data: Data, step: Int[Array, ""], sums: Sums) -> Sums:
     """Add this device's share of one step to a running loss and gradient."""
 
-    def add_all(add: Callable[..., Sums], items: Any, sums: Sums) -> Sums:
+    def add_all(add: Callable[..., Sums], items: Any, shifts: Array | None, sums: Sums) -> Sums:
         def add_batch(k: Array, sums: Sums) -> Sums:
-            batch = jax.tree.map(lambda array: array[step, k], items)
+            steps, _, size = items[0].shape[:3]
+            at = (step, k) if shifts is None else ((step + shifts[0, k]) % steps, k, jnp.arange(size))
+            batch = jax.tree.map(lambda array: array.at[at].get(mode="promise_in_bounds"), items)
             value, grads = add(objective, table, data, batch, sums[1])
             return sums[0] + value, grads
 
         batches = items[0].shape[1] if items else 0
         return lax.fori_loop(0, batches, add_batch, sums) if batches else sums
 
-    sums = add_all(_add_tiles, data.tiles, sums)
-    sums = add_all(_add_segments, data.segments, sums)
-    return add_all(_add_draws, data.draws, sums)
+    sums = add_all(_add_tiles, data.tiles, data.shifts[0], sums)
+    sums = add_all(_add_segments, data.segments, data.shifts[1], sums)
+    return add_all(_add_draws, data.draws, None, sums)
 
 
 def _cell_losses(objective: Objective, prediction: Array, counts: Array, own: Array, other: Array) -> Array:

@@ -68,6 +68,7 @@ class Layout(NamedTuple):
     rows: int
     steps: int
     batching: Batching
+    shapes: tuple[Shape, Shape]  # the leading axes of the tiles and of the segments
 
 
 def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density: float = DENSITY) -> Layout:
@@ -119,7 +120,18 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
     tiles = Tiles(*(array.reshape(*tile_shape, *array.shape[1:]) for array in tiles))
     segments = Segments(*(array.reshape(*segment_shape, *array.shape[1:]) for array in segments))
     rows = words + -words % math.lcm(edge, batching.devices)
-    return Layout(tiles, segments, totals.astype(np.float32), order, dense, edge, rows, steps, batching)
+    return Layout(
+        tiles,
+        segments,
+        totals.astype(np.float32),
+        order,
+        dense,
+        edge,
+        rows,
+        steps,
+        batching,
+        (tile_shape, segment_shape),
+    )
 
 
 def _sides(counts: Counts) -> tuple[list[Rows], NDArray[np.float64]]:
@@ -133,13 +145,25 @@ def _sides(counts: Counts) -> tuple[list[Rows], NDArray[np.float64]]:
 
 
 def deal(items: int, steps: int, devices: int, batch: int) -> tuple[Longs, Shape]:
-    """Deal items like cards: first to steps, and within a step to devices. Return their flat slots."""
+    """Deal items like cards, one to each step in a round, and the rounds to devices. Return flat slots."""
     most = -(-items // (steps * devices))
     batches = -(-most // batch)
     batch = -(-most // batches) if batches else 1
     turn, step = np.divmod(np.arange(items), steps)
     place, device = np.divmod(turn, devices)
     return (device * steps + step) * batches * batch + place, (devices * steps, batches, batch)
+
+
+def draw_shifts(layout: Layout, rng: np.random.Generator) -> tuple[Ints, ...]:
+    """A new deal for an epoch that moves nothing: each round of tiles or segments rotates among the steps.
+
+    Returns [devices, batches, batch] for the tiles and for the segments.
+    """
+    shifts, devices = [], layout.batching.devices
+    for stream, (_, batches, batch) in zip(rng.spawn(2), layout.shapes, strict=True):
+        by_round = stream.integers(layout.steps, size=(batches * batch, devices))  # padding draws come last
+        shifts.append(by_round.T.reshape(devices, batches, batch).astype(np.int32))
+    return tuple(shifts)
 
 
 def _zeros(slots: Shape, indices: list[Shape], numbers: list[Shape]) -> Iterator[NDArray[Any]]:

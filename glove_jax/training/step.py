@@ -21,7 +21,9 @@ from glove_jax.params import Params
 from glove_jax.training.gradient import Data, Scalar, add_step, pack, unpack
 from glove_jax.training.mesh import AXIS, SPLIT, WHOLE
 
-DATA_SHARDING = Data(SPLIT, SPLIT, WHOLE, SPLIT, WHOLE)  # type: ignore[arg-type]
+DATA_SHARDING = Data(
+    tiles=SPLIT, segments=SPLIT, totals=WHOLE, shifts=SPLIT, draws=SPLIT, noise_weights=WHOLE
+)  # type: ignore[arg-type]
 
 
 class State(struct.PyTreeNode):

@@ -1,6 +1,5 @@
 """`glove_jax.train`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import optax
@@ -57,19 +56,10 @@ def train(
             corpus, the options of `glove_jax.count`.
     """
     refuse_unknown(options, TrainSettings, Execution, CountSettings)
-    plan = plan_of(
-        options | {"objective": objective}, optimizer, None if init_from is None else Pretrained(init_from)
-    )
+    function, name = (objective, "glove") if callable(objective) else (None, objective)
+    settings = TrainSettings.take(options | {"objective": name})
+    plan = Plan(settings, function, optimizer, None if init_from is None else Pretrained(init_from))
     bench = Bench(Execution.take(options), mesh, read_benchmarks(analogies, similarity))
     with claimed(out) as folder:
         counts = Source(source, options, skip=out).counts(keep=folder and folder / COUNTS_FOLDER)
         return bench.fit(counts, plan, folder, on_epoch)
-
-
-def plan_of(
-    options: Mapping[str, Any], optimizer: optax.GradientTransformation | None, pretrained: Pretrained | None
-) -> Plan:
-    """As `TrainSettings.take`, where the objective may also be a function."""
-    function = options["objective"] if callable(options.get("objective")) else None
-    settings = TrainSettings.take({**options, "objective": "glove"} if function else options)
-    return Plan(settings, function, optimizer, pretrained)

@@ -14,7 +14,7 @@ from glove_jax.model.objectives import Objective
 from glove_jax.params import Params
 from glove_jax.training import noise, step
 from glove_jax.training.gradient import Data
-from glove_jax.training.layout import Floats, Layout, lay_out
+from glove_jax.training.layout import Floats, Layout, draw_shifts, lay_out
 from glove_jax.training.mesh import SPLIT, WHOLE, batching_for, place
 from glove_jax.training.step import Recipe, State
 
@@ -58,12 +58,14 @@ class Trainer:
         )
 
     def data(self, objective: Objective, rng: np.random.Generator | None = None) -> Data:
-        """What a step reads. A Contrastive objective's noise is sampled with `rng`, and exact without."""
+        """What an epoch reads. A Contrastive objective's noise is sampled with `rng`, and exact without."""
+        shifts = draw_shifts(self.layout, rng or np.random.default_rng(0))
+        data = self._data._replace(shifts=place(shifts, self.mesh, SPLIT))
         if not isinstance(objective, Contrastive):
-            return self._data
+            return data
         weights = objective.noise_weights(self.totals)
         draws = noise.draw(self.layout, weights[:, self.layout.order], rng)
-        return self._data._replace(draws=place(draws, self.mesh, SPLIT), noise_weights=self._by_word(weights))
+        return data._replace(draws=place(draws, self.mesh, SPLIT), noise_weights=self._by_word(weights))
 
     def gradient(
         self, params: Params, objective: Objective, rng: np.random.Generator | None = None

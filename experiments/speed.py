@@ -1,0 +1,171 @@
+"""Time glove-jax against Stanford's C tool on one corpus, and score both from their vectors.bin.
+
+    python experiments/speed.py wiki17m.txt.xz STANFORD_BIN --analogies google \
+        --window 15 --dim 50 --x-max 10 --epochs 15
+
+STANFORD_BIN holds vocab_count, cooccur, shuffle and glove. Use an idle machine. That command takes
+about 8 minutes on two cores; docs/speed.md has its results.
+
+Both tools get the same tokens and one thread to a core. The C tool is handed them already unpacked
+and tokenised, untimed, while our times include that work, and start-up. Neither tool's log is read.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+import glove_jax
+from glove_jax.corpus.settings import CorpusSettings
+from glove_jax.corpus.tokens import read_tokens
+from glove_jax.counts.formats import RECORD
+from glove_jax.parallel import cores
+from glove_jax.tables import Table
+
+GLOVE_JAX = (sys.executable, "-m", "glove_jax")
+
+
+class Usage(NamedTuple):
+    seconds: float
+    bytes: int
+
+
+def measure(*command: object, cwd: Path, stdin: str | None = None, stdout: str | None = None) -> Usage:
+    """Run a command, and return its wall time and peak resident size."""
+    os.sync()  # or this command would pay for the last one's writes
+    with ExitStack() as files:
+        source = files.enter_context((cwd / stdin).open("rb")) if stdin else subprocess.DEVNULL
+        sink = files.enter_context((cwd / (stdout or "stdout")).open("wb"))
+        log = files.enter_context((cwd / "stderr").open("wb"))
+        # A child's peak starts at its parent's, so a small interpreter stands between and reports it.
+        meter = (
+            "import resource, subprocess, sys, time; t = time.perf_counter(); subprocess.run(sys.argv[1:], check=True);"
+            "print(time.perf_counter() - t, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+        )
+        words = [sys.executable, "-c", meter, *map(str, command)]
+        status = subprocess.run(words, cwd=cwd, stdin=source, stdout=sink, stderr=log).returncode
+    said = (cwd / "stderr").read_text(errors="replace")
+    if status:
+        sys.exit(f"{command[0]} failed:\n{said[-2000:]}")
+    seconds, peak = said.split()[-2:]
+    return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def write_tokens(corpus: Path, path: Path) -> None:
+    """Every token, rare ones too: choosing the vocabulary is part of the C tool's job."""
+    with path.open("w", encoding="utf-8") as file:
+        for document in read_tokens(corpus, CorpusSettings(min_count=1)).documents():
+            print(" ".join(document), file=file)
+
+
+def run_stanford(args: argparse.Namespace, work: Path) -> dict[str, Usage]:
+    def run(tool: str, *flags: object, **streams: str) -> Usage:
+        return measure(args.stanford.resolve() / tool, "-verbose", 0, *flags, cwd=work, **streams)
+
+    usage = {
+        "vocab": run("vocab_count", "-min-count", 5, stdin="tokens.txt", stdout="vocab.txt"),
+        "cooccur": run(
+            "cooccur", "-memory", 4, "-window-size", args.window, stdin="tokens.txt", stdout="sorted.bin"
+        ),
+        "shuffle": run(
+            "shuffle", "-memory", 4, "-seed", 1, stdin="sorted.bin", stdout="cooccurrence.shuf.bin"
+        ),
+    }
+    flags = "-vector-size", args.dim, "-x-max", args.x_max, "-threads", cores(), "-binary", 2, "-seed", 1
+    usage["start"] = run("glove", *flags, "-iter", 0, "-save-file", "untrained")  # all but the epochs
+    usage["train"] = run("glove", *flags, "-iter", args.epochs)
+    return usage
+
+
+def run_ours(args: argparse.Namespace, work: Path, target: str) -> dict[str, Usage]:
+    corpus, counting = args.corpus.resolve(), ("--window", args.window)
+    training = *counting, "--dim", args.dim, "--x-max", args.x_max, "--target", target, "--epochs"
+    work.mkdir()
+    usage = {
+        "count": measure(*GLOVE_JAX, "count", corpus, "--out", "counts", *counting, cwd=work),
+        "start": measure(*GLOVE_JAX, "train", corpus, "--out", "untrained", *training, 0, cwd=work),
+        "train": measure(*GLOVE_JAX, "train", corpus, "--out", "run", *training, args.epochs, cwd=work),
+    }
+    glove_jax.export(work / "run", "stanford-bin", work / "vectors.bin")
+    return usage
+
+
+@numba.njit(parallel=True)
+def mean_cost(records: Any, params: glove_jax.Params, x_max: float, shift: float) -> float:
+    """The mean of f(X) e^2 / 2, one record at a time in float64: it shares nothing with either trainer."""
+    total = 0.0
+    for k in numba.prange(len(records)):
+        i, j, count = records[k].word - 1, records[k].context - 1, records[k]["count"]
+        error = params.word_bias[i] + params.context_bias[j] - np.log(shift + count)
+        for d in range(params.word.shape[1]):
+            error += params.word[i, d] * params.context[j, d]
+        total += min(1.0, count / x_max) ** 0.75 * error**2 / 2
+    return total / len(records)
+
+
+def quality(vectors_bin: Path, work: Path, args: argparse.Namespace, target: str = "log") -> list[str]:
+    """Cost on the C tool's own counts, and analogy accuracy."""
+    vocabulary, params = glove_jax.load_params(vectors_bin)
+    vectors = glove_jax.Vectors(vocabulary.words, params.summed)
+    ids = vectors.ids(glove_jax.Vocabulary.of_folder(work).words)  # the tools order tied words differently
+    records = np.asarray(np.memmap(work / "sorted.bin", RECORD, "r"))
+    cost = mean_cost(
+        records, glove_jax.Params(*(a[ids] for a in params)), args.x_max, float(target == "log1p")
+    )
+    accuracy = args.analogies and glove_jax.evaluate(vectors, args.analogies).analogies[0].accuracy
+    return [f"{cost:.5f}", "n/a" if accuracy is None else f"{100 * accuracy:.1f}"]
+
+
+def report(theirs: dict[str, Usage], ours: dict[str, Usage], epochs: int) -> Table:
+    counting = sum(theirs[stage].seconds for stage in ("vocab", "cooccur", "shuffle"))
+    per_epoch = [(usage["train"].seconds - usage["start"].seconds) / epochs for usage in (theirs, ours)]
+    times = {
+        "text to counts, s": (counting, ours["count"].seconds),
+        "an epoch, s": per_epoch,
+        "the whole job, s": (counting + theirs["train"].seconds, ours["train"].seconds),
+    }
+    rows = [
+        (f"{stage}, s", f"{theirs[stage].seconds:.2f}", "", "") for stage in ("vocab", "cooccur", "shuffle")
+    ]
+    rows += [(name, f"{a:.2f}", f"{b:.2f}", f"{a / b:.1f}") for name, (a, b) in times.items()]
+    peaks = [max(stage.bytes for stage in usage.values()) / 1e9 for usage in (theirs, ours)]
+    rows.append(("peak memory, GB", *(f"{peak:.2f}" for peak in peaks), ""))
+    return Table(("", "C tool", "glove-jax", "ratio"), rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("stanford", type=Path, help="the folder with Stanford's binaries")
+    parser.add_argument("--analogies", metavar="SET")
+    parser.add_argument("--log1p", action="store_true", help="also score glove-jax with --target log1p")
+    for flag, default in {"--window": 10, "--dim": 100, "--x-max": 100.0, "--epochs": 25}.items():
+        parser.add_argument(flag, type=type(default), default=default)
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        write_tokens(args.corpus, work / "tokens.txt")
+        (work / "warm.txt").write_text("fill the cache of compiled kernels " * 5)
+        measure(*GLOVE_JAX, "train", "warm.txt", "--out", "warm", "--epochs", 1, cwd=work)
+        ours, theirs = run_ours(args, work / "log", "log"), run_stanford(args, work)
+        print(f"{args.corpus.name} on {cores()} cores\n{report(theirs, ours, args.epochs)}\n", flush=True)
+        scores = [
+            ("C tool", *quality(work / "vectors.bin", work, args)),
+            ("glove-jax", *quality(work / "log" / "vectors.bin", work, args)),
+        ]
+        if args.log1p:
+            run_ours(args, work / "log1p", "log1p")
+            scores.append(("glove-jax, log1p", *quality(work / "log1p" / "vectors.bin", work, args, "log1p")))
+        print(Table(("", "cost", "analogies, %"), scores))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""`glove_jax.baseline`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glove_jax.baselines.factorization import factorize
+from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC, FactorSettings, Word2VecSettings
+from glove_jax.baselines.word2vec import require_gensim, train_word2vec
+from glove_jax.corpus.vocabulary import Vocabulary
+from glove_jax.counts.counting import check_has_pairs
+from glove_jax.counts.inputs import Input, Source
+from glove_jax.counts.settings import CountSettings
+from glove_jax.errors import GloveError, suggestion
+from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
+from glove_jax.evaluation.evaluate import Sets, evaluate, read_benchmarks
+from glove_jax.files import COUNTS_FOLDER, RUN_MANIFEST, PathLike
+from glove_jax.options import flag, refuse_unknown
+from glove_jax.params import Params
+from glove_jax.runs import Run
+from glove_jax.runs.folder import carried_over, claimed, is_complete, versions
+from glove_jax.runs.metrics import Record, write_metrics
+
+
+def baseline(
+    method: str,
+    source: Input,
+    *,
+    out: PathLike | None = None,
+    analogies: Sets[AnalogySet] = None,
+    similarity: Sets[SimilaritySet] = None,
+    **options: Any,
+) -> Run:
+    """Make word vectors by another method. They are the run's W; its W~ and biases are zero.
+
+    Args:
+        method: "svd", "svd-s", "svd-l" or "hpca", from counts or a corpus; or "skip-gram" or "cbow",
+            from a corpus, by gensim.
+        out, analogies, similarity: As for `train`.
+        **options: dim=100, seed=0, and for a corpus the options of `glove_jax.count`. For the first four,
+            contexts=10000 and power=0. For the last two, epochs=5, negatives=5 and sample=1e-3.
+    """
+    if method not in (methods := FACTORIZATIONS + WORD2VEC):
+        raise GloveError(
+            f"the method must be one of {', '.join(methods)}{suggestion(method.lower(), methods)}"
+        )
+    refuse_unknown(options, FactorSettings, Word2VecSettings, CountSettings)
+    foreign = (
+        ("contexts", "power", "context", "weighting")
+        if method in WORD2VEC
+        else ("epochs", "negatives", "sample")
+    )
+    for name in foreign:
+        if name in options:
+            raise GloveError(f"{flag(name)} does not apply to {method}")
+    benchmarks = read_benchmarks(analogies, similarity)
+    with claimed(out) as folder:
+        make = _word2vec if method in WORD2VEC else _factorization
+        run = make(method, Source(source, options, skip=out), options, folder)
+    if any(benchmarks):
+        run.scores = evaluate(run.vectors, *benchmarks)
+    return run
+
+
+def _factorization(method: str, source: Source, options: dict[str, Any], folder: Path | None) -> Run:
+    settings = FactorSettings.take(options)
+    counts = source.counts(keep=folder and folder / COUNTS_FOLDER)
+    config = {
+        "settings": {"method": method, **asdict(settings)},
+        "counts": counts.summary(),
+        "fingerprints": {"counts": counts.fingerprint},
+        "versions": versions("scipy"),
+    }
+
+    def compute() -> tuple[Any, list[Record]]:
+        started = time.perf_counter()
+        vectors = factorize(method, counts, settings)
+        return vectors, [{"epoch": 1, "seconds": round(time.perf_counter() - started, 4)}]
+
+    return _run(config, counts.vocabulary, compute, folder)
+
+
+def _word2vec(method: str, source: Source, options: dict[str, Any], folder: Path | None) -> Run:
+    settings = Word2VecSettings.take(options)
+    require_gensim()
+    if not source.is_corpus:
+        raise GloveError(f"{method} trains on the text itself: give a corpus, not counts")
+    tokens, counting = source.tokens, source.settings
+    check_has_pairs(tokens, counting)
+    config = {
+        "settings": {
+            "method": method,
+            **asdict(settings),
+            "window": counting.window,
+            "tokenize": tokens.tokenize,
+        },
+        "fingerprints": {"corpus": tokens.fingerprint()},
+        "versions": versions("gensim"),
+    }
+    return _run(config, tokens.vocabulary, lambda: train_word2vec(method, tokens, counting, settings), folder)
+
+
+def _run(
+    config: dict[str, Any],
+    vocabulary: Vocabulary,
+    compute: Callable[[], tuple[Any, list[Record]]],
+    folder: Path | None,
+) -> Run:
+    config = carried_over(folder, config, may_extend=False)
+    if folder and is_complete(folder, config):
+        return Run.load(folder)
+    if folder:
+        RUN_MANIFEST.write(folder, config)
+    vectors, metrics = compute()
+    if folder:
+        write_metrics(folder, metrics)
+    biases = np.zeros((2, len(vectors)), np.float32)
+    return Run.finish(config, vocabulary, Params(vectors, np.zeros_like(vectors), *biases), metrics, folder)

@@ -1,0 +1,75 @@
+"""Skip-Gram and CBOW, trained by gensim on our tokens and vocabulary."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from glove_jax.baselines.settings import Word2VecSettings
+from glove_jax.corpus.tokens import Tokens
+from glove_jax.counts.settings import CountSettings
+from glove_jax.errors import GloveError
+from glove_jax.parallel import cores
+from glove_jax.progress import progress
+from glove_jax.runs.metrics import Record
+
+LONGEST_SENTENCE = 10_000  # gensim silently drops the rest of a longer one
+
+
+def require_gensim() -> Any:
+    try:
+        import gensim.models
+    except ImportError:
+        raise GloveError(
+            "skip-gram and cbow need gensim: install glove-jax with its [gensim] extra"
+        ) from None
+    return gensim.models
+
+
+def train_word2vec(
+    method: str, tokens: Tokens, counting: CountSettings, settings: Word2VecSettings
+) -> tuple[Any, list[Record]]:
+    """Return word2vec's input vectors in vocabulary order, and the time of each epoch."""
+    models, vocabulary = require_gensim(), tokens.vocabulary
+    model = models.Word2Vec(
+        vector_size=settings.dim,
+        window=counting.window,
+        min_count=0,
+        sample=settings.sample,
+        seed=settings.seed,
+        workers=counting.workers or cores(),
+        sg=method == "skip-gram",
+        negative=settings.negatives,
+    )
+    seen = vocabulary.frequencies > 0  # a --vocab file may list words that never occur
+    words = [word for word, occurs in zip(vocabulary.words, seen, strict=True) if occurs]
+    model.build_vocab_from_freq(dict(zip(words, vocabulary.frequencies[seen].tolist(), strict=True)))
+    metrics: list[Record] = []
+
+    class Timer(models.callbacks.CallbackAny2Vec):
+        def on_epoch_begin(self, model: Any) -> None:
+            self.started = time.perf_counter()
+
+        def on_epoch_end(self, model: Any) -> None:
+            metrics.append(
+                {"epoch": len(metrics) + 1, "seconds": round(time.perf_counter() - self.started, 4)}
+            )
+            advance(1)
+
+    with progress(method, " epochs", settings.epochs) as advance:
+        total = int(vocabulary.frequencies.sum())
+        model.train(_Sentences(tokens), total_words=total, epochs=settings.epochs, callbacks=[Timer()])
+    vectors = np.zeros((len(vocabulary), settings.dim), np.float32)
+    vectors[seen] = model.wv[words]
+    return vectors, metrics
+
+
+class _Sentences:
+    """The documents, afresh for each epoch."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return self.tokens.documents(LONGEST_SENTENCE)

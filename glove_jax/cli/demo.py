@@ -1,0 +1,19 @@
+"""`demo`."""
+
+from argparse import Namespace
+
+from glove_jax.cli.parser import Commands, add_command, show
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "demo", demo)
+    parser.add_argument("--out", default="runs/demo", metavar="RUN", help="(default: %(default)s)")
+
+
+def demo(args: Namespace) -> None:
+    """Train on English text that is already installed, show neighbours, and save a plot."""
+    from glove_jax.demo import demo
+
+    result = demo(args.out)
+    text = f"{result.table()}\n\nSaved {result.plot}"
+    show(args, text, {"path": args.out, "neighbours": result.neighbours, "plot": str(result.plot)})

@@ -1,0 +1,1 @@
+"""Ablations: a grid of runs, and their results side by side."""

@@ -1,0 +1,120 @@
+"""A sweep's results: a row for each run, and their means over seeds."""
+
+import csv
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from glove_jax.files import staged
+from glove_jax.runs import Run
+from glove_jax.sweeps.grid import text
+from glove_jax.tables import Table, Tabular
+from glove_jax.vectors.checks import check_choice
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Row = dict[str, Any]
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float | None  # the sample standard deviation, given two seeds
+
+    def __str__(self) -> str:
+        return f"{100 * self.mean:.1f}" + ("" if self.deviation is None else f" ± {100 * self.deviation:.1f}")
+
+
+class Group(NamedTuple):
+    """The runs that differ only in their seed."""
+
+    settings: Row
+    rows: list[Row]
+
+    def spread(self, column: str) -> Spread | None:
+        values = [row[column] for row in self.rows if row[column] is not None]
+        if not values:
+            return None
+        return Spread(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None)
+
+    @property
+    def diverged(self) -> int:
+        return sum(row["status"] == "diverged" for row in self.rows)
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Tabular):
+    """`rows` is results.csv as a list of dictionaries, which `pandas.DataFrame` accepts.
+
+    Attributes:
+        rows: For each point: `run`, its settings, `status`, `loss`, `seconds`, and a score by benchmark.
+        runs: The finished runs, by the name in `run`.
+        axes: The settings that vary, apart from the seed.
+        benchmarks: The names of the score columns.
+    """
+
+    rows: list[Row]
+    runs: dict[str, Run]
+    axes: list[str]
+    benchmarks: list[str]
+
+    def groups(self) -> list[Group]:
+        """Best first, by their mean over the benchmarks; in the grid's order if there are none.
+
+        Never by loss: different weightings give losses that cannot be compared.
+        """
+        found: dict[tuple[Any, ...], Group] = {}
+        for row in self.rows:
+            settings = {axis: row[axis] for axis in self.axes}
+            found.setdefault(tuple(settings.values()), Group(settings, [])).rows.append(row)
+
+        def rank(group: Group) -> tuple[bool, float]:
+            means = [spread.mean for name in self.benchmarks if (spread := group.spread(name))]
+            return group.diverged > 0, -statistics.fmean(means or [-1])
+
+        return sorted(found.values(), key=rank) if self.benchmarks else list(found.values())
+
+    def table(self) -> Table:
+        def cells(group: Group) -> list[str]:
+            loss, seconds = group.spread("loss"), group.spread("seconds")
+            return [
+                *map(text, group.settings.values()),
+                str(len(group.rows) - group.diverged)
+                + f" ({group.diverged} diverged)" * bool(group.diverged),
+                *(str(group.spread(name) or "n/a") for name in self.benchmarks),
+                f"{loss.mean:.4g}" if loss else "n/a",
+                f"{seconds.mean:.1f}" if seconds else "n/a",
+            ]
+
+        ranked = "Best first, by mean score (x 100; ± is the standard deviation over seeds)."
+        caption = ranked if self.benchmarks else "Not ranked: no benchmark was given."
+        header = (*self.axes, "seeds", *self.benchmarks, "loss", "seconds")
+        return Table(header, list(map(cells, self.groups())), f"{caption} Losses are not comparable.")
+
+    def heat_map(self, benchmark: str) -> "Figure":
+        """A benchmark's mean score. The last axis runs across, and any others down."""
+        from glove_jax.plots.grids import heat_map
+
+        check_choice("benchmark", benchmark, self.benchmarks)
+        *down, across = self.axes or [""]
+        cells = {}
+        for group in self.groups():
+            spread = group.spread(benchmark)
+            shown = str(spread) if spread else "diverged" if group.diverged else "n/a"
+            place = tuple(group.settings[axis] for axis in down), group.settings.get(across)
+            cells[place] = (100 * spread.mean if spread else None, shown)
+        rows = list(dict.fromkeys(tuple(row[axis] for axis in down) for row in self.rows))
+        columns = list(dict.fromkeys(row.get(across) for row in self.rows))
+        return heat_map(
+            [[cells.get((row, column), (None, "")) for column in columns] for row in rows],
+            (", ".join(down), [", ".join(text(value) or "-" for value in row) for row in rows]),
+            (across, [text(value) or "-" for value in columns]),
+            f"{benchmark} (x 100)",
+        )
+
+    def write_csv(self, path: Path) -> None:
+        # A benchmark is named after the user's file, and a spreadsheet would run "=..." as a formula.
+        header = [f"'{name}" if name[:1] in "=+-@\t\r" else name for name in self.rows[0]]
+        with staged(path, overwrite=True) as new, new.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header, *(row.values() for row in self.rows)])

@@ -1,0 +1,127 @@
+"""`glove_jax.sweep`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import optax
+from jax.sharding import Mesh
+
+from glove_jax import exchange
+from glove_jax.counts.inputs import Input, Source
+from glove_jax.counts.matrix import Counts
+from glove_jax.counts.settings import CountSettings
+from glove_jax.errors import Diverged, GloveError
+from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
+from glove_jax.evaluation.evaluate import Sets, read_benchmarks
+from glove_jax.files import COUNTS_FOLDER, SWEEP_MANIFEST, PathLike
+from glove_jax.options import refuse_unknown
+from glove_jax.progress import log
+from glove_jax.runs import Run
+from glove_jax.runs.folder import claimed
+from glove_jax.sweeps.grid import AXES, COUNTING_AXES, Point, label, points_of
+from glove_jax.sweeps.results import Row, Sweep
+from glove_jax.training.bench import Bench
+from glove_jax.training.plan import Plan
+from glove_jax.training.pretrained import Pretrained
+from glove_jax.training.settings import Execution, TrainSettings
+
+OWN_COLUMNS = ("run", *AXES, "status", "loss", "seconds")
+
+
+def sweep(
+    source: Input,
+    *,
+    out: PathLike | None = None,
+    optimizer: optax.GradientTransformation | None = None,
+    mesh: Mesh | None = None,
+    init_from: exchange.Source | None = None,
+    analogies: Sets[AnalogySet] = None,
+    similarity: Sets[SimilaritySet] = None,
+    **options: Any,
+) -> Sweep:
+    """`train` at every point of a grid. Any training option, `window`, `context` or `weighting` may be a list.
+
+    >>> table = sweep([["a", "b", "c", "b", "a"]], min_count=1, dim=4, epochs=2, x_max=[1, 10])
+    >>> list(table.runs)
+    ['dim=4_x-max=1_alpha=0.75', 'dim=4_x-max=10_alpha=0.75']
+
+    `out` gets a run folder for each point, results.csv and plots. The same call resumes, and a wider
+    grid trains only its new points.
+    """
+    refuse_unknown(options, TrainSettings, Execution, CountSettings)
+    function = options.pop("objective") if callable(options.get("objective")) else None
+    points = points_of(options)
+    pretrained = None if init_from is None else Pretrained(init_from)
+    plans = [Plan(TrainSettings.take(point), function, optimizer, pretrained) for point in points]
+    bench = Bench(Execution.take(options), mesh, read_benchmarks(analogies, similarity))
+    benchmarks = [benchmark.name for kind in bench.benchmarks for benchmark in kind]
+    if clash := set(benchmarks) & set(OWN_COLUMNS):
+        raise GloveError(f"a benchmark cannot be named {clash.pop()!r}, as a column of results.csv is")
+    axes = [name for name in AXES if name != "seed" and len({point.get(name) for point in points}) > 1]
+    given = Source(source, {name: value for name, value in options.items() if name not in AXES}, skip=out)
+
+    result, counted = Sweep([], {}, axes, benchmarks), {}
+    with claimed(out, SWEEP_MANIFEST) as folder:
+        for number, (point, plan) in enumerate(zip(points, plans, strict=True), 1):
+            counts = _counts(given, point, folder, counted)
+            if folder and not SWEEP_MANIFEST.marks(folder):
+                SWEEP_MANIFEST.write(folder, {})
+            name = _name(point, plan, given.is_corpus, by_epochs="epochs" in axes)
+            log.info(f"point {number} of {len(points)}: {name}")
+            try:
+                with claimed(folder and folder / name) as run_folder:
+                    run = bench.fit(counts, plan, run_folder)
+                result.runs[name] = run.unloaded()
+            except Diverged as error:
+                log.warning(f"{name}: {error}")
+            result.rows.append(_row(name, counts, plan, result.runs.get(name), benchmarks))
+        if folder:
+            _report(result, folder)
+    return result
+
+
+def _counts(source: Source, point: Point, folder: Path | None, counted: dict[str, Counts]) -> Counts:
+    """`counted` holds the last counts, which the next point is likely to share."""
+    changes = {name: point[name] for name in COUNTING_AXES if name in point}
+    name = "_".join(filter(None, [COUNTS_FOLDER, label(changes)]))
+    if name not in counted:
+        counted.clear()
+        counted[name] = source.counts(folder and folder / name, **changes)
+    return counted[name]
+
+
+def _name(point: Point, plan: Plan, from_corpus: bool, by_epochs: bool) -> str:
+    """Epochs are in the name only if they are swept, so that a larger --epochs continues each run."""
+    always = ["x_max", "alpha"] if plan.settings.objective == "glove" else []
+    settings = {name: value for name, value in point.items() if from_corpus or name not in COUNTING_AXES}
+    if not by_epochs:
+        settings.pop("epochs", None)
+    return label(settings | {"dim": plan.dim}, always + ["epochs"] * by_epochs)
+
+
+def _row(name: str, counts: Counts, plan: Plan, run: Run | None, benchmarks: list[str]) -> Row:
+    settings = counts.origin | vars(plan.settings) | ({"objective": "custom"} if plan.function else {})
+    summary = run.summary() if run else {}
+    scores = run.scores.summary() if run and run.scores else {}
+    return {
+        "run": name,
+        **{axis: settings.get(axis) for axis in AXES},
+        "status": "finished" if run else "diverged",
+        **{column: summary.get(column) for column in ("loss", "seconds")},
+        **{benchmark: scores.get(benchmark) for benchmark in benchmarks},
+    }
+
+
+def _report(result: Sweep, folder: Path) -> None:
+    result.write_csv(folder / "results.csv")
+    if not result.benchmarks:
+        return
+    from glove_jax import plots
+
+    for benchmark in result.benchmarks:
+        stem = re.sub(r"[^\w.-]", "_", benchmark)
+        plots.save(result.heat_map(benchmark), folder / f"heat-map-{stem}.png", force=True)
+        scored = {name: run for name, run in result.runs.items() if len(run.scores_by_epoch(benchmark)) > 1}
+        if scored:
+            plots.save(plots.learning(scored, benchmark), folder / f"learning-{stem}.png", force=True)

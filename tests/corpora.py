@@ -1,0 +1,24 @@
+"""Generated text with structure that vectors should find."""
+
+import numpy as np
+
+TOPICS = "abcd"
+
+
+def topical(lines=600, words=40, seed=0):
+    """Each line takes Zipfian words from one topic ("a0", "a1", ...), and some "the"."""
+    rng = np.random.default_rng(seed)
+    zipf = 1 / np.arange(1, words + 1)
+    return [
+        ["the" if rng.random() < 0.2 else f"{topic}{k}" for k in rng.choice(words, 12, p=zipf / zipf.sum())]
+        for topic in rng.choice(list(TOPICS), lines)
+    ]
+
+
+def as_text(documents):
+    return "".join(" ".join(document) + "\n" for document in documents)
+
+
+def topic_purity(vectors):
+    """How often a word's nearest neighbour is of its own topic. Chance is a quarter."""
+    return np.mean([vectors.nearest(word, 1)[0].word[0] == word[0] for word in vectors if word != "the"])

@@ -1,0 +1,77 @@
+import json
+import sys
+
+import corpora
+import numpy as np
+import pytest
+from scipy.linalg import subspace_angles
+
+import glove_jax
+from glove_jax import Counts, GloveError
+
+
+def dense(method, matrix):
+    if method == "hpca":
+        roots = np.sqrt(matrix / np.maximum(matrix.sum(1, keepdims=True), 1e-300))
+        return roots - roots.mean(0)
+    return {"svd": matrix, "svd-s": np.sqrt(matrix), "svd-l": np.log(1 + matrix)}[method]
+
+
+@pytest.mark.parametrize("context, contexts", [("symmetric", 10_000), ("left", 30)])
+@pytest.mark.parametrize("method", ["svd", "svd-s", "svd-l", "hpca"])
+def test_each_factorization_equals_a_dense_svd(corpus, method, context, contexts):
+    counts = glove_jax.count(corpus, window=2, context=context)
+    left, values, _ = np.linalg.svd(dense(method, counts.to_scipy().toarray()[:, :contexts]))
+    plain, scaled = (
+        glove_jax.baseline(method, counts, dim=6, contexts=contexts, power=p).vectors for p in (0, 0.5)
+    )
+    assert subspace_angles(plain.matrix, left[:, :6]).max() < 1e-4
+    np.testing.assert_allclose(np.linalg.norm(scaled.matrix, axis=0), values[:6] ** 0.5, rtol=1e-4)
+
+
+def test_the_most_frequent_contexts_are_found_in_an_unordered_matrix(counts):
+    matrix = counts.to_scipy().toarray()[::-1, ::-1]
+    run = glove_jax.baseline("svd", Counts.from_scipy(matrix, counts.words[::-1]), dim=3, contexts=20)
+    left = np.linalg.svd(matrix[:, np.argsort(-matrix.sum(0))[:20]])[0]
+    assert subspace_angles(run.vectors.matrix, left[:, :3]).max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    "method, flags", [("svd-l", []), ("skip-gram", ["--epochs", 20]), ("cbow", ["--epochs", 40])]
+)
+def test_a_baselines_run_works_with_the_other_commands(
+    tmp_path, cli, refused, corpus, counts, pairs, method, flags
+):
+    run = tmp_path / "run"
+    command = "baseline", method, corpus, "--window", 4, "--dim", 4, "--out", run, *flags
+    status, out, _ = cli(*command, "--similarity", pairs, "--json")
+    assert status == 0 and json.loads(out)["scores"]["similarity"][0]["spearman"] > 0.8
+    vectors = glove_jax.load(run)
+    assert vectors.words == counts.words and corpora.topic_purity(vectors) > 0.9
+    assert cli("export", run, "--format", "stanford-bin", "--out", tmp_path / "v.bin").status == 0
+    np.testing.assert_array_equal(glove_jax.load(tmp_path / "v.bin").matrix, vectors.matrix)
+    tuned = glove_jax.train(counts, init_from=run, epochs=0, devices=2)
+    np.testing.assert_array_equal(tuned.vectors.matrix, vectors.matrix)
+    assert "dim 4 (now 5)" in refused(*command, "--dim", 5)
+    assert f"method {method} (now train)" in refused("train", corpus, "--window", 4, "--out", run)
+
+
+def test_word2vec_sees_the_end_of_a_very_long_line():
+    line = [f"w{k}" for k in range(3000)] * 5 + [word for document in corpora.topical() for word in document]
+    vectors = glove_jax.baseline("skip-gram", [line], dim=8, window=2, sample=0, workers=1).vectors
+    assert vectors.similarity("a0", "a1") > vectors.similarity("a0", "b1") + 0.2
+    assert np.linalg.norm(vectors["a0"]) > 1
+
+
+def test_baselines_refuse_what_they_cannot_do(counts, corpus, monkeypatch):
+    for method, options, cause in [
+        ("skipgram", {}, "did you mean 'skip-gram'"),
+        ("cbow", {}, "give a corpus"),
+        ("svd", {"epochs": 3}, "--epochs does not apply to svd"),
+        ("hpca", {"dim": 5, "contexts": 5}, "must be below"),
+    ]:
+        with pytest.raises(GloveError, match=cause):
+            glove_jax.baseline(method, counts, **options)
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    with pytest.raises(GloveError, match=r"\[gensim\] extra"):
+        glove_jax.baseline("cbow", corpus)

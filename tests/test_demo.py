@@ -1,0 +1,12 @@
+import json
+
+from matplotlib.image import imread
+
+
+def test_the_demo_finds_sensible_neighbours_and_draws_them(tmp_path, spawn):
+    out, err = spawn("demo", "--json", cwd=tmp_path).communicate()
+    assert out, err
+    result = json.loads(out)
+    for word, neighbour in {"two": "three", "rows": "columns", "red": "green", "left": "right"}.items():
+        assert neighbour in result["neighbours"][word]
+    assert imread(tmp_path / result["plot"]).std() > 0

@@ -1,0 +1,204 @@
+"""The tiled, sharded loss against dense textbook versions."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import oracles
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import glove_jax
+from glove_jax import Counts, Params
+from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
+from glove_jax.model.objectives import Custom, Glove
+from glove_jax.model.optimizer import Adagrad
+from glove_jax.training import layout, step
+from glove_jax.training.layout import Batching, lay_out
+from glove_jax.training.mesh import mesh_of
+from glove_jax.training.trainer import Trainer
+
+WORDS = 90
+
+
+def zipfian(symmetric, seed=0, words=WORDS):
+    """Crowded in a corner, but only once its words are ranked."""
+    rng = np.random.default_rng(seed)
+    rate = 1 / np.arange(1, words + 1) ** 0.9
+    matrix = rng.poisson(60 * np.outer(rate, rate) + 0.05) * rng.uniform(0.2, 1, (words, words))
+    order = rng.permutation(words)
+    return (matrix + matrix.T if symmetric else matrix)[order][:, order]
+
+
+def counts_of(matrix):
+    return Counts.from_scipy(matrix, [f"w{k}" for k in range(len(matrix))])
+
+
+def trainer_for(matrix, devices=2, batch=1):
+    counts = counts_of(matrix)
+    laid_out = lay_out(counts, Batching(devices, batch, 4 * batch, batch), edge=8, density=0.25)
+    assert laid_out.tiles.counts.any() and laid_out.segments.counts.any()
+    return Trainer(counts, mesh_of(jax.devices()[:devices]), laid_out)
+
+
+def random_params(dim=5, words=WORDS):
+    rng = np.random.default_rng(1)
+    shapes = (words, dim), (words, dim), (words,), (words,)
+    return Params(*(rng.normal(0, dim**-0.5, shape).astype(np.float32) for shape in shapes))
+
+
+def assert_close(actual, expected):
+    for a, b in zip(jax.tree.leaves(actual), jax.tree.leaves(expected), strict=True):
+        np.testing.assert_allclose(a, b, atol=2e-5 * np.abs(b).max(), rtol=0)
+
+
+@pytest.mark.parametrize("alpha", [0.0, 0.75, 1.0])
+@pytest.mark.parametrize("target", ["log", "log1p"])
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_glove(symmetric, target, alpha):
+    matrix, params = zipfian(symmetric), random_params()
+    value, (grads,) = oracles.in_float64(lambda p: oracles.glove(p, matrix, 3.0, alpha, target) / 2, params)
+    assert_close(trainer_for(matrix).gradient(params, Glove(3.0, alpha, target)), (value, grads))
+
+
+@pytest.mark.parametrize("devices, batch, dim", [(1, 1, 90), (3, 4, 5), (8, 1, 5)])
+def test_any_mesh_batch_or_width_and_any_deal(devices, batch, dim):
+    matrix, params = zipfian(False), random_params(dim)
+    value, (grads,) = oracles.in_float64(lambda p: oracles.glove(p, matrix, 3.0, 0.75, "log") / 2, params)
+    found = trainer_for(matrix, devices, batch).gradient(params, Glove(3.0), np.random.default_rng(devices))
+    assert_close(found, (value, grads))
+
+
+def test_a_users_function_sees_words_and_contexts_in_their_true_roles():
+    matrix, params = zipfian(False), random_params()
+    totals = np.outer(matrix.sum(1), np.sqrt(matrix.sum(0)))
+    objective = Custom(function=lambda s, cell: cell.count * cell.word_total * cell.context_total**0.5 * s**2)
+    value, (grads,) = oracles.in_float64(
+        lambda p: jnp.sum(matrix * totals * oracles.predictions(p) ** 2), params
+    )
+    assert_close(trainer_for(matrix).gradient(params, objective), (value, grads))
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_skip_gram(symmetric):
+    matrix, (word, context, *_), zero = zipfian(symmetric), random_params(), np.zeros(WORDS, np.float32)
+    value, grads = oracles.in_float64(
+        lambda w, c: oracles.negative_sampling(w @ c.T, matrix, 3, 0.75), word, context
+    )
+    found = trainer_for(matrix).gradient(Params(word, context, zero, zero), SkipGram(3.0, 0.75))
+    assert_close(found, (value, Params(*grads, zero, zero)))
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_ivlbl(symmetric):
+    matrix, (word, context, _, logit_bias), zero = (
+        zipfian(symmetric),
+        random_params(),
+        np.zeros(WORDS, np.float32),
+    )
+    bias = logit_bias + np.log(3 * matrix.sum(0) / matrix.sum())
+    value, grads = oracles.in_float64(
+        lambda *p: oracles.noise_contrastive(*p, matrix, 3, 1), word, context, bias
+    )
+    found = trainer_for(matrix, batch=3).gradient(Params(word, context, zero, logit_bias), IvLBL(3.0, 1.0))
+    assert_close(found, (value, Params(*grads[:2], zero, grads[2])))
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_softmax_is_the_cross_entropy_at_the_true_normaliser_and_above_it_elsewhere(symmetric):
+    matrix, (word, context, *_) = zipfian(symmetric), random_params()
+    expected = oracles.in_float64(lambda w, c: oracles.cross_entropy(w, c, matrix), word, context)
+    biases = -np.log(np.float32([np.exp(word @ context.T).sum(1), matrix.sum(0) / matrix.sum()]))
+    trainer, objective = trainer_for(matrix), Softmax(matrix.sum())
+    value, grads = trainer.gradient(Params(word, context, *biases), objective)
+    assert_close((value, grads[:2]), expected)
+    assert np.abs(grads.word_bias / matrix.sum(1)).max() < 1e-4
+    for error in -0.2, 0.2:
+        assert (
+            trainer.gradient(Params(word, context, biases[0] + error, biases[1]), objective)[0]
+            > 1.002 * value
+        )
+
+
+def test_sampled_noise_is_unbiased():
+    trainer, params, objective = trainer_for(zipfian(False)), random_params(), SkipGram()
+    exact = np.stack(trainer.gradient(params, objective)[1][:2])
+    rng = np.random.default_rng(0)
+    errors = [np.stack(trainer.gradient(params, objective, rng)[1][:2]) - exact for _ in range(100)]
+    assert 0 < np.linalg.norm(np.mean(errors, 0)) < 0.15 * np.linalg.norm(errors[0])  # 1 / sqrt(100), roughly
+
+
+@given(
+    seed=st.integers(0, 99),
+    words=st.integers(1, 70),
+    symmetric=st.booleans(),
+    density=st.sampled_from([0.01, 0.3, 2]),
+    devices=st.integers(1, 5),
+    most_blocks=st.sampled_from([2, 4096]),
+)
+def test_a_layout_holds_every_cell_once_on_each_side(seed, words, symmetric, density, devices, most_blocks):
+    matrix = zipfian(symmetric, seed, words)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layout, "MOST_BLOCKS", most_blocks)
+        laid = lay_out(counts_of(matrix), Batching(devices, 2, 3, 1), edge=8, density=density)
+    tiles, segments = (jax.tree.map(lambda x: x.reshape(-1, *x.shape[3:]), part) for part in laid[:2])
+    sides = np.zeros((2, laid.rows, laid.rows))
+    for (a, b), share, tile in zip(*tiles, strict=True):
+        sides[:, 8 * a : 8 * a + 8, 8 * b : 8 * b + 8] += share * tile
+        sides[:, 8 * b : 8 * b + 8, 8 * a : 8 * a + 8] += share * tile[::-1].mT
+    for owner, others, values in zip(*segments, strict=True):
+        np.add.at(sides, (slice(None), owner, others), values)
+    ranked = matrix[laid.order][:, laid.order]
+    np.testing.assert_allclose(sides[:, :words, :words], [ranked, ranked.T], rtol=1e-6)
+    assert laid.tiles.counts.shape[3] == (1 if (matrix == matrix.T).all() else 2)
+
+
+def test_the_public_loss_under_grad_vmap_and_pmap():
+    matrix, params = zipfian(False, words=88), random_params(words=88)
+    value, (grads,) = oracles.in_float64(lambda p: oracles.glove(p, matrix, 3.0, 0.0, "log"), params)
+    cells = [array.reshape(8, -1) for array in (*np.indices(matrix.shape), matrix)]  # with all their zeros
+
+    def both(*cells):
+        return jax.value_and_grad(glove_jax.loss)(params, *cells, x_max=3.0, alpha=0.0)
+
+    assert_close(both(*cells), (value, grads))
+    for transform in jax.vmap, jax.pmap:
+        assert_close(
+            jax.tree.map(lambda x: np.sum(np.asarray(x), 0), transform(both)(*cells)), (value, grads)
+        )
+    by_alpha = jax.vmap(lambda alpha: glove_jax.loss(params, *cells, x_max=3.0, alpha=alpha, target="log1p"))
+    assert_close(by_alpha(jnp.array([0.75]))[0], oracles.glove(params, matrix, 3.0, 0.75, "log1p"))
+
+
+@pytest.mark.parametrize("objective", [Glove(), IvLBL()])
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_step_lowers_for_accelerators(platform, objective):
+    trainer, recipe = (
+        trainer_for(zipfian(False), devices=8, batch=4),
+        step.Recipe(objective, Adagrad(0.1, 1.0)),
+    )
+    args = trainer.begin(random_params(), recipe), trainer.data(objective, np.random.default_rng(0)), recipe
+    flat, tree = jax.tree.flatten(args)
+
+    def epoch(*flat):
+        return jax.tree.leaves(step.epoch(*tree.unflatten(flat), jnp.arange(16), trainer.mesh))
+
+    exported = jax.export.export(jax.jit(epoch), platforms=[platform])(*flat)
+    assert (exported.platforms, exported.nr_devices) == ((platform,), 8)
+    assert all(f"stablehlo.{op}" in exported.mlir_module() for op in ("all_gather", "reduce_scatter"))
+
+
+def test_an_update_matches_the_documented_rule_by_hand():
+    counts, weight, rate = counts_of(np.array([[0, 4.0], [0, 0]])), 0.5, 0.3
+    p = Params(*map(np.float32, ([[1, 2], [3, 4]], [[5, 6], [7, 8]], [1, 0], [0, -20])))
+    trainer = Trainer(counts, mesh_of(jax.devices()[:1]), lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
+    recipe = step.Recipe(Glove(8.0, 1.0), Adagrad(rate, weight))
+    after = trainer.to_host(trainer.epoch(trainer.begin(p, recipe), recipe, seed=0, number=1)[0].params)
+    slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))
+
+    def move(gradient):
+        return -rate * gradient / np.sqrt(3 * weight**2 + gradient**2)
+
+    assert_close(after.word, np.array([p.word[0] + move(slope * p.context[1]), p.word[1]]))
+    assert_close(after.context, np.array([p.context[0], p.context[1] + move(slope * p.word[0])]))
+    assert_close(after.word_bias, np.array([1 + 0.2 * move(slope), 0]))

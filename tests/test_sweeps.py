@@ -1,0 +1,128 @@
+import csv
+import json
+import shutil
+import statistics
+import time
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import glove_jax
+from glove_jax import GloveError, Run
+from glove_jax.counts import inputs
+from glove_jax.training import step, trainer
+
+SMALL = {"dim": 8, "epochs": 3, "devices": 2}
+FLAGS = "--window", 4, "--dim", 8, "--devices", 2
+
+
+def spy(module, name):
+    return mock.patch.object(module, name, wraps=getattr(module, name))
+
+
+def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(counts):
+    compiled = step.epoch._cache_size()
+    with spy(trainer, "lay_out") as lay_out:
+        result = glove_jax.sweep(counts, x_max=[2, 50], alpha=(0, 1), seed=range(2), **SMALL | {"dim": 7})
+    assert (lay_out.call_count, step.epoch._cache_size() - compiled, len(result.rows)) == (1, 1, 8)
+    for row in result.rows:
+        alone = glove_jax.train(
+            counts, **{key: row[key] for key in ("x_max", "alpha", "seed", "dim", "epochs")}, devices=2
+        )
+        np.testing.assert_array_equal(result.runs[row["run"]].vectors.matrix, alone.vectors.matrix)
+    assert "Not ranked" in str(result)
+    assert [tuple(group.settings.values()) for group in result.groups()] == [(2, 0), (2, 1), (50, 0), (50, 1)]
+
+
+def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
+    benchmark = shutil.copy(pairs, tmp_path / "=$x$.txt")
+    grid = (
+        "--learning-rate",
+        "1e25,0,0.4",
+        "--seed",
+        "0,1",
+        "--epochs",
+        6,
+        "--similarity",
+        benchmark,
+        "--eval-every",
+        3,
+    )
+    status, out, _ = cli("sweep", corpus, *FLAGS, *grid, "--out", tmp_path / "grid")
+    with (tmp_path / "grid" / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert status == 0
+    assert [row["status"] for row in rows] == ["diverged"] * 2 + ["finished"] * 4
+    runs = [tmp_path / "grid" / row["run"] for row in rows[4:]]
+    scores = [100 * glove_jax.evaluate(run, similarity=pairs).similarity[0].spearman for run in runs]
+    assert [100 * float(row["'=$x$"]) for row in rows[4:]] == pytest.approx(scores)
+    best, middle, worst = out.splitlines()[2:]
+    assert (best.split()[0], middle.split()[0]) == ("0.4", "0") and "2 diverged" in worst
+    assert f"{statistics.mean(scores):.1f} ± {statistics.stdev(scores):.1f}" in best
+    assert sorted(path.name for path in tmp_path.glob("grid/*.png")) == [
+        "heat-map-__x_.png",
+        "learning-__x_.png",
+    ]
+    with spy(step, "epoch") as epoch:
+        assert cli("sweep", corpus, *FLAGS, *grid, "--out", tmp_path / "grid").out == out
+    assert not epoch.called
+
+
+def test_a_wider_grid_trains_only_its_new_points_and_more_epochs_continue(tmp_path, counts):
+    glove_jax.sweep(counts, x_max=[10], out=tmp_path, **SMALL)
+    with spy(step, "epoch") as epoch:
+        glove_jax.sweep(counts, x_max=[10.0, 100], alpha=[0.75, 0.5], out=tmp_path, **SMALL)
+        assert epoch.call_count == 3 * 3
+        result = glove_jax.sweep(counts, x_max=[10, 100], out=tmp_path, **SMALL | {"epochs": 4})
+        assert epoch.call_count == 3 * 3 + 2
+    assert list(result.runs) == ["dim=8_x-max=10_alpha=0.75", "dim=8_x-max=100_alpha=0.75"]
+
+
+def test_windows_and_contexts_share_one_reading(tmp_path, corpus):
+    with spy(inputs, "read_tokens") as read_tokens:
+        result = glove_jax.sweep(corpus, window=[2, 4], context=["left", "symmetric"], out=tmp_path, **SMALL)
+    assert (read_tokens.call_count, len(result.runs)) == (1, 4)
+    alone = glove_jax.train(corpus, window=2, context="left", **SMALL)
+    np.testing.assert_array_equal(next(iter(result.runs.values())).vectors.matrix, alone.vectors.matrix)
+
+
+def test_an_option_goes_only_to_the_objectives_that_have_it(counts, pairs):
+    result = glove_jax.sweep(counts, objective=["glove", "ivlbl"], x_max=[1, 10], similarity=pairs, **SMALL)
+    assert [(row["objective"], row["x_max"]) for row in result.rows] == [
+        ("glove", 1),
+        ("glove", 10),
+        ("ivlbl", None),
+    ]
+    assert len([text for text in result.heat_map("pairs").axes[0].texts if text.get_text()]) == 3
+
+
+@pytest.mark.parametrize(
+    "grid, cause",
+    [
+        ({"x_max": [10, 0]}, "--x-max"),
+        ({"alpha": []}, "no values"),
+        ({"negatives": [1, 2]}, "does not apply"),
+        ({"window": [2, 3]}, "applies to a corpus"),
+        ({"min_count": [1, 2]}, "--min-count"),
+        ({"seed": range(200), "alpha": np.linspace(0, 1, 200)}, "40,000 points"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_training(tmp_path, counts, grid, cause):
+    with pytest.raises(GloveError, match=cause):
+        glove_jax.sweep(counts, out=tmp_path / "grid", **SMALL | grid)
+    assert not (tmp_path / "grid").exists()
+
+
+def test_a_kill_loses_no_finished_point(tmp_path, spawn, cli, corpus):
+    command = "sweep", corpus, *FLAGS, "--epochs", 100, "--x-max", "1,2,3,4", "--out", tmp_path, "--json"
+    process = spawn(*command)
+    while not any(tmp_path.glob("*x-max=3*/metrics.jsonl")):
+        assert process.poll() is None
+        time.sleep(0.002)
+    process.kill()
+    process.wait()
+    done = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*x-max=[12]*/vectors.npy")}
+    rows = json.loads(cli(*command).out)
+    assert len(done) == 2 and done == {path: path.stat().st_mtime_ns for path in done}
+    assert [len(Run.load(tmp_path / row["run"]).metrics) for row in rows] == [100] * 4
