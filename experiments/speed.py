@@ -136,7 +136,7 @@ def report(theirs: dict[str, Usage], ours: dict[str, Usage], epochs: int) -> Tab
     ]
     rows += [(name, f"{a:.2f}", f"{b:.2f}", f"{a / b:.1f}") for name, (a, b) in times.items()]
     peaks = [max(stage.bytes for stage in usage.values()) / 1e9 for usage in (theirs, ours)]
-    rows.append(("peak memory, GB", *(f"{peak:.2f}" for peak in peaks), ""))
+    rows.append(("peak memory, GB", f"{peaks[0]:.2f}", f"{peaks[1]:.2f}", ""))
     return Table(("", "C tool", "glove-jax", "ratio"), rows)
 
 

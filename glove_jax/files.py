@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import errno
 import gzip
 import io
 import json
@@ -9,6 +10,7 @@ import lzma
 import os
 import shutil
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator
@@ -116,6 +118,15 @@ def writing(name: PathLike) -> Generator[None]:
         yield
     except OSError as error:
         raise GloveError(f"cannot write {name}: {error.strerror or error}") from error
+
+
+def check_room(folder: Path, size: int) -> None:
+    """Fail as a write of `size` bytes would, for want of space or at a limit on the size of files."""
+    with writing(folder), tempfile.TemporaryFile(dir=folder) as probe:
+        probe.truncate(size)
+        disk = shutil.disk_usage(folder)
+        if disk.total and disk.free < size:  # some network file systems report no size at all
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def check_free(path: PathLike, overwrite: bool = False) -> None:

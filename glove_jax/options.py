@@ -28,7 +28,8 @@ class Rule:
             valid = isinstance(value, str) and (not self.choices or value in self.choices)
             wanted = " or ".join(self.choices) or "text"
         else:
-            valid = isinstance(value, numbers.Integral if self.kind is int else numbers.Real)
+            family: Any = numbers.Integral if self.kind is int else numbers.Real
+            valid = isinstance(value, family)
             valid = valid and not isinstance(value, bool) and self.least <= value <= self.most
             wanted = "a whole number" if self.kind is int else "a number"
             wanted += f" from {self.least:g}"

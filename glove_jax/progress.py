@@ -51,7 +51,7 @@ def progress(
             log.info(
                 tqdm.format_meter(
                     count,
-                    total,
+                    total or 0,
                     now - start,
                     0,
                     label,

@@ -18,7 +18,7 @@ class Table:
     def of_facts(cls, facts: Mapping[str, object], caption: str) -> Self:
         """A name and a value to each row, leaving out the values that are None."""
         shown = {name: value for name, value in facts.items() if value is not None}
-        formats = {int: "{:,}", float: "{:.5g}"}
+        formats: dict[type, str] = {int: "{:,}", float: "{:.5g}"}
         return cls((), [(name, formats.get(type(v), "{}").format(v)) for name, v in shown.items()], caption)
 
     def __str__(self) -> str:

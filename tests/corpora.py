@@ -5,14 +5,16 @@ import numpy as np
 TOPICS = "abcd"
 
 
-def topical(lines=600, words=40, seed=0):
-    """Each line takes Zipfian words from one topic ("a0", "a1", ...), and some "the"."""
+def topical(lines=3000, words=40, seed=0):
+    """Each line takes Zipfian words mostly from one topic ("a0", "a1", ...), and some "the"."""
     rng = np.random.default_rng(seed)
     zipf = 1 / np.arange(1, words + 1)
-    return [
-        ["the" if rng.random() < 0.2 else f"{topic}{k}" for k in rng.choice(words, 12, p=zipf / zipf.sum())]
-        for topic in rng.choice(list(TOPICS), lines)
-    ]
+
+    def word(topic):
+        topic = rng.choice(list(TOPICS)) if rng.random() < 0.1 else topic
+        return "the" if rng.random() < 0.2 else f"{topic}{rng.choice(words, p=zipf / zipf.sum())}"
+
+    return [[word(topic) for _ in range(12)] for topic in rng.choice(list(TOPICS), lines)]
 
 
 def as_text(documents):

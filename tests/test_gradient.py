@@ -197,8 +197,8 @@ def test_an_update_matches_the_documented_rule_by_hand():
     slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))
 
     def move(gradient):
-        return -rate * gradient / np.sqrt(3 * weight**2 + gradient**2)
+        return -rate * gradient / np.sqrt(0.3 * weight**2 + gradient**2)
 
     assert_close(after.word, np.array([p.word[0] + move(slope * p.context[1]), p.word[1]]))
     assert_close(after.context, np.array([p.context[0], p.context[1] + move(slope * p.word[0])]))
-    assert_close(after.word_bias, np.array([1 + 0.2 * move(slope), 0]))
+    assert_close(after.word_bias, np.array([1 + 0.05 * move(slope), 0]))

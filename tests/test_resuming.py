@@ -14,6 +14,7 @@ import pytest
 import glove_jax
 from glove_jax import GloveError, Run
 from glove_jax.runs.folder import checkpoint_epochs
+from glove_jax.training.layout import FEWEST_STEPS
 
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
 RESULTS = "vectors.npy", "vectors.txt", "params.npz", "vocab.txt"
@@ -158,7 +159,7 @@ def test_a_folder_of_the_users_is_not_taken_over(tmp_path, refused, corpus):
 
 
 def test_divergence_keeps_the_last_good_checkpoint(tmp_path, counts):
-    explodes = optax.sgd(lambda step: jnp.where(step < 2 * 16, 0.01, 1e30))
+    explodes = optax.sgd(lambda step: jnp.where(step < 2 * FEWEST_STEPS, 0.01, 1e30))
     for _ in range(2):
         with pytest.raises(GloveError, match=r"finite in epoch 3.*checkpoint of epoch 2 stays"):
             train(counts, tmp_path, optimizer=explodes, checkpoint_every=1)
@@ -173,15 +174,21 @@ def test_a_wild_rate_gets_one_line_and_may_be_corrected_in_place(tmp_path, cli, 
 
 
 def test_a_tenfold_jump_in_the_loss_is_reported(counts, capsys):
-    train(counts, None, epochs=2, optimizer=optax.adagrad(lambda step: jnp.where(step < 16, 0.01, 30)))
+    train(
+        counts, None, epochs=2, optimizer=optax.adagrad(lambda step: jnp.where(step < FEWEST_STEPS, 0.01, 30))
+    )
     assert "rose over tenfold in epoch 2" in capsys.readouterr().err
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 @pytest.mark.parametrize("room, dim, place", [(5000, 8, "counts"), (200_000, 500, "checkpoints")])
 def test_running_out_of_disk(tmp_path, spawn, cli, corpus, finished, room, dim, place):
     """A limit on the size of files stands in for a full disk."""
     command = "train", corpus, *FLAGS, "--dim", dim, "--epochs", 1, "--out", tmp_path / "run"
-    process = spawn(*command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    process = spawn(
+        *command,
+    )
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
     _, err = process.communicate()
     assert process.returncode == 1 and "Traceback" not in err
     assert (

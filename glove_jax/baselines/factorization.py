@@ -21,7 +21,7 @@ def factorize(method: str, counts: Counts, settings: FactorSettings) -> NDArray[
 
     The transforms are X, sqrt(X) and ln(1 + X); and for HPCA, sqrt(P(context | word)) less its mean row.
     """
-    matrix = counts.to_scipy()
+    matrix: Any = counts.to_scipy()
     frequencies = counts.vocabulary.frequencies
     order = np.argsort(-(frequencies if frequencies.any() else matrix.sum(0)), kind="stable")
     matrix = matrix[:, np.sort(order[: settings.contexts])]
@@ -58,4 +58,5 @@ def _centred(matrix: Any, mean: Floats) -> LinearOperator:
     def backward(y: Floats) -> Floats:
         return sum(in_threads(lambda part: part[1].T @ y[part[0]], parts)) - np.multiply.outer(mean, y.sum(0))
 
-    return LinearOperator(matrix.shape, forward, backward, forward, np.float64, backward)
+    products: Any = {"matvec": forward, "matmat": forward, "rmatvec": backward, "rmatmat": backward}
+    return LinearOperator(shape=matrix.shape, dtype=np.float64, **products)

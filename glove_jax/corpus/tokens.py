@@ -69,7 +69,8 @@ def read_tokens(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None 
     for block in blocks:
         occurrences[block.pieces] += block.frequencies
     frequencies = np.bincount(parts, np.repeat(occurrences, np.diff(starts)), len(spellings)).astype(np.int64)
-    seen = dict(zip(spellings[1:], frequencies[1:].tolist(), strict=True))
+    seen = dict(zip(spellings, frequencies.tolist(), strict=True))
+    seen.pop("\n", None)
     vocabulary = _choose(seen, fixed, settings)
 
     rank = {word: k for k, word in enumerate(vocabulary.words)} | {"\n": END}
@@ -80,7 +81,7 @@ def read_tokens(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None 
 
     def expand(block: _Block) -> Ints:
         first, last = starts[block.pieces], starts[block.pieces + 1]
-        return _expand(block.sequence, first, last, parts, block.frequencies @ (last - first))
+        return _expand(block.sequence, first, last, parts, int(block.frequencies @ (last - first)))
 
     # Popped as they are used, so that the corpus is in memory twice at most.
     expanded = in_threads(expand, (blocks.pop(0) for _ in range(len(blocks))), settings.workers)
@@ -126,18 +127,16 @@ def _check_size(tokens: int) -> None:
 
 
 def _words_of_pieces(distinct: list[bytes], tokenize: str) -> tuple[list[str], Ints, NDArray[np.int64]]:
-    """Return the spellings, of which the first is LF, and piece k as `parts[starts[k] : starts[k + 1]]`."""
-    numbers = _numbering()
-    numbers["\n"]
-    texts = map(bytes.decode, distinct)
+    """Return the distinct words, and piece k as the indices `parts[starts[k] : starts[k + 1]]` into them."""
     if tokenize == "whitespace":
-        split = [(text,) for text in texts]
-    else:
-        split = [
-            (text.lower(),) if text.isascii() and text.isalnum() else words.tokenize(text) for text in texts
-        ]
-    parts = np.fromiter(map(numbers.__getitem__, itertools.chain.from_iterable(split)), np.int32)
-    return list(numbers), parts, np.append(0, np.cumsum(np.fromiter(map(len, split), np.int64)))
+        each = np.arange(len(distinct) + 1)
+        return list(map(bytes.decode, distinct)), each[:-1].astype(np.int32), each
+    numbers = _numbering()
+    space = numbers[" "]  # it ends each piece, so that one call can split them all
+    split = words.split_keeping_gaps(b" ".join([*distinct, b""]).decode())
+    parts = np.fromiter(map(numbers.__getitem__, split), np.int32, len(split))
+    ends = np.flatnonzero(parts == space)
+    return list(numbers)[1:], parts[parts != space] - 1, np.append(0, ends - np.arange(len(ends)))
 
 
 def _fixed_words(path: PathLike, tokenize: str) -> list[str]:

@@ -92,7 +92,9 @@ def _split(lines: dict[int, str]) -> dict[int, Sequence[str]]:
     """Fields of each non-empty row. A file is CSV only if most rows end so: "1,000" is a word too."""
     for delimiter in ",;":
         ending = re.compile(rf'[^ \t]+{delimiter} ?"?[0-9.]+"?{delimiter}*')
-        if 2 * sum(ending.fullmatch(line) is not None for line in lines.values()) > len(lines):
+        below = [line for line in lines.values() if line.strip(delimiter)]
+        below = below[2:] or below  # under any title and header
+        if 2 * sum(ending.fullmatch(line) is not None for line in below) > len(below):
             parsed = {n: next(csv.reader([line], delimiter=delimiter)) for n, line in lines.items()}
             return {n: [f.strip(" ") for f in row if f] for n, row in parsed.items() if any(row)}
     return {n: re.split(r"[ \t]+", line) for n, line in lines.items()}

@@ -12,7 +12,7 @@ _TOKEN = regex.compile(
           | (?<=\d)[.,](?=\d) )              # or the point or comma inside a number
         [\p{L}\p{N}][\p{L}\p{N}\p{M}]* )*
     | [^\s\p{Cc}\p{Cf}]\p{M}*                # any other visible character stands alone
-    | \n
+    | [\n ]
     """,
     regex.VERBOSE,
 )
@@ -24,9 +24,14 @@ def normalize(text: str) -> str:
 
 
 def tokenize(text: str) -> list[str]:
-    """Split text as `--tokenize words` does. A line end comes back as the token "\\n".
+    """Split text as `--tokenize words` does.
 
     >>> tokenize("Don't pay $3.50, O'Neill!")
     ["don't", 'pay', '$', '3.50', ',', "o'neill", '!']
     """
+    return [token for token in split_keeping_gaps(text) if not token.isspace()]
+
+
+def split_keeping_gaps(text: str) -> list[str]:
+    """The tokens, and among them each space and LF."""
     return _TOKEN.findall(normalize(text))

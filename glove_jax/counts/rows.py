@@ -7,16 +7,13 @@ they do not depend on the order of addition.
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from glove_jax.corpus.tokens import END, Tokens
+from glove_jax.counts.instructions import prefetch, trailing_zeros
 from glove_jax.counts.matrix import UNIT
 from glove_jax.counts.settings import CountSettings
 from glove_jax.counts.store import Rows
@@ -65,22 +62,6 @@ def _positions(ids: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np
     return positions
 
 
-@intrinsic
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Ask the processor to start loading `array[index]`. Harmless out of bounds."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
-        flags = [ir.IntType(32)(n) for n in (0, 3, 1)]  # for reading, into every cache, data
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags]
-        )
-
-    return numba.void(array, numba.intp), generate
-
-
 @numba.njit(nogil=True, cache=True)
 def _fill(
     ids: NDArray[np.int32],
@@ -103,7 +84,7 @@ def _fill(
         distinct = 0
         for k in range(offsets[row], offsets[row + 1]):
             for reach in (-window, 0, window):  # a word's positions are far apart: each is a cache miss
-                _prefetch(ids, positions[k + LOOKAHEAD] + reach)
+                prefetch(ids, positions[k + LOOKAHEAD] + reach)
             for side in range(sides):
                 at, direction = np.int64(positions[k]), 2 * side - 1
                 for weight in weights:

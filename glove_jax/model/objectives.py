@@ -67,7 +67,7 @@ class Glove(Objective):
     alpha: ArrayLike = 0.75
     target: str = struct.field(pytree_node=False, default="log")
 
-    rate = 1.1
+    rate = 1.0
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
         return cell_loss(prediction, cell.count, self.x_max, self.alpha, self.target) / 2

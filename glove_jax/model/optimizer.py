@@ -8,8 +8,8 @@ from jax.typing import ArrayLike
 
 from glove_jax.params import Params
 
-BIAS_RATE = 0.2  # of the vectors' rate; at the full rate, analogies lose over a point
-ACCUMULATOR = 3.0  # times the square of a typical cell's gradient
+BIAS_RATE = 0.05  # of the vectors' rate; at the full rate, analogies lose over a point
+ACCUMULATOR = 0.3  # times the square of a typical cell's gradient
 
 
 class Adagrad(struct.PyTreeNode):

@@ -5,6 +5,7 @@ would spend the vectors on word frequency, which the biases can explain alone.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +26,12 @@ def fit_biases(slope: Callable[[Floats], Floats], words: int) -> tuple[Floats, F
     Returns:
         The biases, and the sum of the weights f(X) in each row and in each column of X.
     """
-    biases = np.zeros((2, words), np.float32)
+    biases: Floats = np.zeros((2, words), np.float32)
     gradient = slope(biases)
-    weights = (slope(biases + 1) - gradient) / 2  # the loss is quadratic
+    weights: Any = (slope(biases + 1) - gradient) / 2  # the loss is quadratic
     for sweep, damping in enumerate(DAMPINGS):
         gradient = slope(biases) if sweep else gradient
-        biases = biases - damping * np.divide(gradient, weights, np.zeros_like(weights), where=weights > 0)
+        biases -= damping * np.divide(gradient, weights, np.zeros_like(weights), where=weights > 0)
     return biases, weights
 
 

@@ -28,6 +28,6 @@ def heat_map(
     if np.isfinite(values).any():
         figure.colorbar(image)
     for (row, column), value in np.ndenumerate(values):
-        shade = "white" if np.isfinite(value) and image.norm(value) < 0.55 else "black"
+        shade = "white" if np.isfinite(value) and np.less(image.norm(value), 0.55) else "black"
         axes.text(column, row, cells[row][column][1], color=shade, ha="center", va="center")
     return figure

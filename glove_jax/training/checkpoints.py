@@ -15,6 +15,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from glove_jax.errors import GloveError
+from glove_jax.files import check_room
 from glove_jax.params import Params
 from glove_jax.runs.folder import CHECKPOINTS_FOLDER
 from glove_jax.training.step import State
@@ -69,6 +70,8 @@ class Checkpoints:
 
     def save(self, epoch: int, fetch: Callable[[], State]) -> None:
         started, state = time.monotonic(), fetch()  # fetching is part of the cost
+        # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
+        check_room(self._folder, sum(array.nbytes for array in jax.tree.leaves(state)) + 100_000)
         try:
             with self._orbax("write"):
                 self._manager.save(epoch, args=ocp.args.PyTreeSave(_stored(state)), force=True)

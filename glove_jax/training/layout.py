@@ -22,7 +22,7 @@ from glove_jax.parallel import in_threads
 
 DENSITY = 0.05  # of non-zero cells, from which a tile is cheaper dense than in segments
 MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top words
-FEWEST_STEPS = 16
+FEWEST_STEPS = 24
 CELLS_PER_WORD_AND_STEP = 64  # a step updates every word, and this keeps that a small part of its cost
 
 Shape = tuple[int, ...]
@@ -105,7 +105,7 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
     tail = np.zeros(words, np.int64)
     each_block(_count_tail, dense, tail)
     per_word = -(-tail[order] // length)
-    segment_slots, segment_shape = deal(per_word.sum(), steps, batching.devices, batching.segments)
+    segment_slots, segment_shape = deal(int(per_word.sum()), steps, batching.devices, batching.segments)
 
     tiles = Tiles(*_zeros(tile_shape, [(2,)], [(), (len(sides), edge, edge)]))
     segments = Segments(*_zeros(segment_shape, [(), (length,)], [(len(sides), length)]))

@@ -80,7 +80,8 @@ class Loop:
         anchor = None
         if self.plan.pretrained and self.plan.settings.anchor:
             old, known = self.plan.pretrained.match(self.vocabulary.words)
-            anchor = self.trainer.to_mesh(Anchor(old.summed, known * np.float32(self.plan.settings.anchor)))
+            mu = known * np.float32(self.plan.settings.anchor)
+            anchor = Anchor(*self.trainer.to_mesh((old.summed, mu)))
         total = float(self.trainer.totals[0].sum(dtype=np.float64))
         return Recipe(self.plan.objective(total), self.plan.optimizer(scale), anchor)
 

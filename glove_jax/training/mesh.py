@@ -27,13 +27,14 @@ def default_mesh(devices: int | None, bytes_per_device: int) -> Mesh:
 
     The number of CPU devices can be set only before JAX starts, and a user's own choice stands.
     """
-    chosen = jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")  # type: ignore[attr-defined]
-    if devices or not chosen:
-        fitting = max(1, psutil.virtual_memory().total // 2 // bytes_per_device)
+    flags = os.environ.get("XLA_FLAGS", "")
+    if jax.config.values["jax_num_cpu_devices"] < 1 and "host_platform_device_count" not in flags:
         with contextlib.suppress(RuntimeError):
-            jax.config.update("jax_num_cpu_devices", devices or min(cores(), fitting))
+            jax.config.update("jax_num_cpu_devices", max(devices or 0, cores()))
     if devices and devices > jax.device_count():
         raise GloveError(f"--devices is {devices}, but JAX has started with {jax.device_count()}")
+    if not devices and jax.default_backend() == "cpu":
+        devices = max(1, psutil.virtual_memory().total // 2 // bytes_per_device)
     return mesh_of(jax.devices()[:devices])
 
 

@@ -83,7 +83,7 @@ class Execution(Options):
     """These never change the vectors beyond rounding."""
 
     devices: int | None = option(
-        None, int, "how many to use (default: every accelerator, or one to a core)", least=1, most=65_536
+        None, int, "how many to use (default: every accelerator, or one to a core)", least=1, most=1024
     )
     checkpoint_every: int | None = option(
         None, int, "(default: as often as costs under 2% of the time)", least=1, metavar="EPOCHS"

@@ -21,9 +21,8 @@ from glove_jax.params import Params
 from glove_jax.training.gradient import Data, Scalar, add_step, pack, unpack
 from glove_jax.training.mesh import AXIS, SPLIT, WHOLE
 
-DATA_SHARDING = Data(
-    tiles=SPLIT, segments=SPLIT, totals=WHOLE, shifts=SPLIT, draws=SPLIT, noise_weights=WHOLE
-)  # type: ignore[arg-type]
+# Numbers by word are on every device. Everything else is dealt out.
+DATA_SHARDING = Data._make(WHOLE if name in ("totals", "noise_weights") else SPLIT for name in Data._fields)
 
 
 class State(struct.PyTreeNode):

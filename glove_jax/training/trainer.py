@@ -29,7 +29,8 @@ class Trainer:
         self.mesh, self.cells, self.totals = mesh, counts.cells, layout.totals
         self.layout = layout._replace(tiles=None, segments=None)  # type: ignore[arg-type]  # the mesh has them
         self._rank = np.argsort(layout.order)
-        self._data = Data(*place((layout.tiles, layout.segments), mesh, SPLIT), self._by_word(layout.totals))
+        tiles, segments = place((layout.tiles, layout.segments), mesh, SPLIT)
+        self._data = Data(tiles, segments, self._by_word(layout.totals))
 
     def _ranked(self, array: NDArray[Any]) -> NDArray[Any]:
         padded = np.zeros((self.layout.rows, *array.shape[1:]), array.dtype)
