@@ -31,6 +31,15 @@ from glove_jax.tables import Table
 
 GLOVE_JAX = (sys.executable, "-m", "glove_jax")
 
+# A child's peak memory starts at its parent's, so a small interpreter stands between and reports it.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print("", time.perf_counter() - start, peak, file=sys.stderr)
+"""
+
 
 class Usage(NamedTuple):
     seconds: float
@@ -44,12 +53,7 @@ def measure(*command: object, cwd: Path, stdin: str | None = None, stdout: str |
         source = files.enter_context((cwd / stdin).open("rb")) if stdin else subprocess.DEVNULL
         sink = files.enter_context((cwd / (stdout or "stdout")).open("wb"))
         log = files.enter_context((cwd / "stderr").open("wb"))
-        # A child's peak starts at its parent's, so a small interpreter stands between and reports it.
-        meter = (
-            "import resource, subprocess, sys, time; t = time.perf_counter(); subprocess.run(sys.argv[1:], check=True);"
-            "print(time.perf_counter() - t, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
-        )
-        words = [sys.executable, "-c", meter, *map(str, command)]
+        words = [sys.executable, "-c", METER, *map(str, command)]
         status = subprocess.run(words, cwd=cwd, stdin=source, stdout=sink, stderr=log).returncode
     said = (cwd / "stderr").read_text(errors="replace")
     if status:

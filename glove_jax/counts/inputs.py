@@ -39,7 +39,7 @@ class Source:
         return read_tokens(self.given, self.settings, self._skip)
 
     def counts(self, keep: Path | None = None, **changes: Any) -> Counts:
-        """`keep` is a folder for a corpus's counts. If they are there already, they are checked and reused."""
+        """`keep` is a folder for a corpus's counts. Any already there are checked and reused."""
         if not self.is_corpus:
             return self._ready_made(self.options | changes)
         settings = CountSettings(**self.options | changes)

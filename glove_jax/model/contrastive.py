@@ -65,7 +65,7 @@ class SkipGram(Contrastive):
     smoothing: ArrayLike = 0.75
 
     rate = 2.0
-    scale = 1.0
+    scale = 3.0
     learns_biases = (False, False)
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
@@ -112,7 +112,7 @@ class Softmax(Contrastive):
     total: ArrayLike = 1.0  # the sum of X
 
     rate = 1.0
-    scale = 1.0
+    scale = 3.0
     learns_biases = (True, False)
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:

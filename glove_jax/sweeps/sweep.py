@@ -40,7 +40,7 @@ def sweep(
     similarity: Sets[SimilaritySet] = None,
     **options: Any,
 ) -> Sweep:
-    """`train` at every point of a grid. Any training option, `window`, `context` or `weighting` may be a list.
+    """`train` at every point of a grid: any training option, `window`, `context` or `weighting` may vary.
 
     >>> table = sweep([["a", "b", "c", "b", "a"]], min_count=1, dim=4, epochs=2, x_max=[1, 10])
     >>> list(table.runs)

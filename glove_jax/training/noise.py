@@ -23,7 +23,7 @@ class Draws(NamedTuple):
 
 
 def draw(layout: Layout, weights: Floats, rng: np.random.Generator | None) -> Draws:
-    """One epoch's samples. `weights` is [2, words], by rank. With no `rng`, take every word: the exact sum."""
+    """One epoch's samples. `weights` is [2, words], by rank. With no `rng`, every word: the exact sum."""
     words, steps = weights.shape[1], layout.steps
     starts = np.arange(0, words, layout.edge)
     known = np.minimum(np.arange(len(starts)), len(layout.dense) - 1)

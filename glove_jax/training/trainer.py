@@ -81,7 +81,7 @@ class Trainer:
         return State(on_mesh, self._place(step.initial_optimizer_state(recipe.optimizer, on_mesh)))
 
     def epoch(self, state: State, recipe: Recipe, seed: int, number: int) -> tuple[State, float]:
-        """Consume `state`. Return the next, and the loss per non-zero cell, or NaN if anything is not finite."""
+        """Consume `state`. Return the next, and a cell's mean loss, or NaN if anything is not finite."""
         rng = np.random.default_rng([seed, number])
         order = rng.permutation(self.layout.steps).astype(np.int32)
         state, losses, finite = step.epoch(state, self.data(recipe.objective, rng), recipe, order, self.mesh)
