@@ -176,8 +176,6 @@ def test_a_wild_rate_gets_one_line_and_may_be_corrected_in_place(tmp_path, cli, 
 def test_a_tenfold_jump_in_the_loss_is_reported(counts, capsys):
     optimizer = optax.adagrad(lambda step: jnp.where(step < FEWEST_STEPS, 0.01, 30))
     train(counts, None, epochs=2, optimizer=optimizer)
-        counts, None, epochs=2, optimizer=optax.adagrad(lambda step: jnp.where(step < FEWEST_STEPS, 0.01, 30))
-    )
     assert "rose over tenfold in epoch 2" in capsys.readouterr().err
 
 
