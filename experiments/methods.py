@@ -3,7 +3,8 @@
     python experiments/methods.py wiki17m.txt.xz --out runs/methods
 
 That takes about 20 minutes on two cores, and needs the gensim extra. docs/methods.md has its results.
-Each method runs as its own command with its defaults, so its time includes start-up and counting.
+Each method runs as its own command with its defaults, so its time includes start-up and counting
+(and, on a new installation, a few seconds for the first method to compile numba's kernels).
 """
 
 import argparse

@@ -7,7 +7,9 @@ STANFORD_BIN holds vocab_count, cooccur, shuffle and glove. Use an idle machine.
 about 8 minutes on two cores; docs/speed.md has its results.
 
 Both tools get the same tokens and one thread to a core. The C tool is handed them already unpacked
-and tokenised, untimed, while our times include that work, and start-up. Neither tool's log is read.
+and tokenised, untimed, while our times include that work, start-up and JAX's compilation. numba's
+kernels are compiled once for each installation, so a tiny untimed run comes first. Neither tool's log
+is read: an epoch's time is a whole run's, less that of a run of no epochs, over the number of epochs.
 """
 
 import argparse
@@ -17,7 +19,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -38,6 +40,14 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print("", time.perf_counter() - start, peak, file=sys.stderr)
+"""
+
+# What the C tool's shuffle is to its training, our layout is to ours.
+COUNT_AND_LAY_OUT = """
+import sys, glove_jax
+from glove_jax.training.layout import Batching, lay_out
+counts = glove_jax.count(sys.argv[1], window=int(sys.argv[2]), out="counts")
+lay_out(counts, Batching(int(sys.argv[3]), 1, 16, 1))
 """
 
 
@@ -93,7 +103,7 @@ def run_ours(args: argparse.Namespace, work: Path, target: str) -> dict[str, Usa
     training = *counting, "--dim", args.dim, "--x-max", args.x_max, "--target", target, "--epochs"
     work.mkdir()
     usage = {
-        "count": measure(*GLOVE_JAX, "count", corpus, "--out", "counts", *counting, cwd=work),
+        "count": measure(sys.executable, "-c", COUNT_AND_LAY_OUT, corpus, args.window, cores(), cwd=work),
         "start": measure(*GLOVE_JAX, "train", corpus, "--out", "untrained", *training, 0, cwd=work),
         "train": measure(*GLOVE_JAX, "train", corpus, "--out", "run", *training, args.epochs, cwd=work),
     }
@@ -127,11 +137,24 @@ def quality(vectors_bin: Path, work: Path, args: argparse.Namespace, target: str
     return [f"{cost:.5f}", "n/a" if accuracy is None else f"{100 * accuracy:.1f}"]
 
 
+def compare_counts(work: Path) -> str:
+    ours, theirs = (
+        glove_jax.Counts.load(work / "log" / "counts"),
+        glove_jax.read_counts(work / "sorted.bin", work / "vocab.txt"),
+    )
+    ids = list(map(theirs.index, ours.words))
+    a, b = ours.to_scipy(), cast(Any, theirs.to_scipy())[ids][:, ids]
+    b.sort_indices()
+    if not (np.array_equal(a.indptr, b.indptr) and np.array_equal(a.indices, b.indices)):
+        return f"The counts differ: we have {ours.cells:,} non-zero cells, and the C tool {theirs.cells:,}."
+    return f"Both have the same {ours.cells:,} non-zero cells, to {np.abs(a.data / b.data - 1).max():.1e} of each."
+
+
 def report(theirs: dict[str, Usage], ours: dict[str, Usage], epochs: int) -> Table:
     counting = sum(theirs[stage].seconds for stage in ("vocab", "cooccur", "shuffle"))
     per_epoch = [(usage["train"].seconds - usage["start"].seconds) / epochs for usage in (theirs, ours)]
     times = {
-        "text to counts, s": (counting, ours["count"].seconds),
+        "text to counts ready to train, s": (counting, ours["count"].seconds),
         "an epoch, s": per_epoch,
         "the whole job, s": (counting + theirs["train"].seconds, ours["train"].seconds),
     }
@@ -161,6 +184,7 @@ def main() -> None:
         measure(*GLOVE_JAX, "train", "warm.txt", "--out", "warm", "--epochs", 1, cwd=work)
         ours, theirs = run_ours(args, work / "log", "log"), run_stanford(args, work)
         print(f"{args.corpus.name} on {cores()} cores\n{report(theirs, ours, args.epochs)}\n", flush=True)
+        print(compare_counts(work), end="\n\n")
         scores = [
             ("C tool", *quality(work / "vectors.bin", work, args)),
             ("glove-jax", *quality(work / "log" / "vectors.bin", work, args)),

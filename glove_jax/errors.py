@@ -19,7 +19,7 @@ class Diverged(GloveError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Training stopped at a signal, after saving its state."""
+    """Work stopped at a signal. The message says how to go on."""
 
     def __init__(self, message: str, signal: int) -> None:
         super().__init__(message)

@@ -12,13 +12,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glove_jax import datasets
+from glove_jax.checks import check_choice, check_positive
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.errors import GloveError
-from glove_jax.files import COMPRESSIONS, COUNTS_MANIFEST, RUN_MANIFEST, PathLike, check_free, staged
+from glove_jax.files import (
+    COMPRESSIONS,
+    COUNTS_FOLDER,
+    COUNTS_MANIFEST,
+    RUN_MANIFEST,
+    PathLike,
+    check_free,
+    staged,
+)
 from glove_jax.params import Params
-from glove_jax.runs import COUNTS_FOLDER, Run
+from glove_jax.runs import Run
 from glove_jax.vectors import npz, projector, stanford, text, word2vec
-from glove_jax.vectors.checks import check_choice, check_positive
 from glove_jax.vectors.formats import VECTOR_FORMATS, detect, own_vocabulary, unpacked
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.vectors import Vectors

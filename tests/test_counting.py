@@ -215,3 +215,11 @@ def test_bad_input_gets_one_line_and_leaves_nothing(tmp_path, refused, command, 
 def test_bad_token_lists(documents, cause):
     with pytest.raises(GloveError, match=cause):
         glove_jax.count(documents, min_count=1)
+
+
+def test_utf8_works_under_an_ascii_locale(tmp_path, spawn, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "text").write_bytes("Ёж ёж café".encode())
+    assert spawn("vocab", "text", "--min-count", 1, "--out", "vocab.txt", cwd=tmp_path).wait() == 0
+    assert (tmp_path / "vocab.txt").read_bytes() == "ёж 2\ncafé 1\n".encode()

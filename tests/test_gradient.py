@@ -38,7 +38,7 @@ def trainer_for(matrix, devices=2, batch=1):
     counts = counts_of(matrix)
     laid_out = lay_out(counts, Batching(devices, batch, 4 * batch, batch), edge=8, density=0.25)
     assert laid_out.tiles.counts.any() and laid_out.segments.counts.any()
-    return Trainer(counts, mesh_of(jax.devices()[:devices]), laid_out)
+    return Trainer(mesh_of(jax.devices()[:devices]), laid_out)
 
 
 def random_params(dim=5, words=WORDS):
@@ -181,7 +181,9 @@ def test_the_step_lowers_for_accelerators(platform, objective):
     flat, tree = jax.tree.flatten(args)
 
     def epoch(*flat):
-        return jax.tree.leaves(step.epoch(*tree.unflatten(flat), jnp.arange(16), trainer.mesh))
+        return jax.tree.leaves(
+            step.epoch(*tree.unflatten(flat), jnp.arange(trainer.layout.steps), trainer.mesh)
+        )
 
     exported = jax.export.export(jax.jit(epoch), platforms=[platform])(*flat)
     assert (exported.platforms, exported.nr_devices) == ((platform,), 8)
@@ -191,7 +193,7 @@ def test_the_step_lowers_for_accelerators(platform, objective):
 def test_an_update_matches_the_documented_rule_by_hand():
     counts, weight, rate = counts_of(np.array([[0, 4.0], [0, 0]])), 0.5, 0.3
     p = Params(*map(np.float32, ([[1, 2], [3, 4]], [[5, 6], [7, 8]], [1, 0], [0, -20])))
-    trainer = Trainer(counts, mesh_of(jax.devices()[:1]), lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
+    trainer = Trainer(mesh_of(jax.devices()[:1]), lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
     recipe = step.Recipe(Glove(8.0, 1.0), Adagrad(rate, weight))
     after = trainer.to_host(trainer.epoch(trainer.begin(p, recipe), recipe, seed=0, number=1)[0].params)
     slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))

@@ -40,7 +40,14 @@ def wait_for(condition, process):
         time.sleep(0.002)
 
 
-@pytest.mark.parametrize("options", [{}, {"objective": "ivlbl"}, {"optimizer": optax.adam(0.01)}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"objective": "ivlbl"},
+        {"optimizer": optax.chain(optax.adam(0.01), optax.add_noise(1e-4, 0.5, key=0))},
+    ],
+)
 def test_two_and_two_epochs_equal_four(tmp_path, counts, options):
     train(counts, tmp_path / "whole", **options)
     train(counts, tmp_path / "halves", epochs=2, **options)

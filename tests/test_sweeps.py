@@ -11,7 +11,7 @@ import pytest
 import glove_jax
 from glove_jax import GloveError, Run
 from glove_jax.counts import inputs
-from glove_jax.training import step, trainer
+from glove_jax.training import runner, step
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
@@ -23,7 +23,7 @@ def spy(module, name):
 
 def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(counts):
     compiled = step.epoch._cache_size()
-    with spy(trainer, "lay_out") as lay_out:
+    with spy(runner, "lay_out") as lay_out:
         result = glove_jax.sweep(counts, x_max=[2, 50], alpha=(0, 1), seed=range(2), **SMALL | {"dim": 7})
     assert (lay_out.call_count, step.epoch._cache_size() - compiled, len(result.rows)) == (1, 1, 8)
     for row in result.rows:
@@ -126,3 +126,9 @@ def test_a_kill_loses_no_finished_point(tmp_path, spawn, cli, corpus):
     rows = json.loads(cli(*command).out)
     assert len(done) == 2 and done == {path: path.stat().st_mtime_ns for path in done}
     assert [len(Run.load(tmp_path / row["run"]).metrics) for row in rows] == [100] * 4
+
+
+def test_a_users_loss_is_compiled_once_for_a_sweep(counts):
+    compiled = step.epoch._cache_size()
+    result = glove_jax.sweep(counts, objective=lambda s, cell: (s - 1) ** 2, seed=[0, 1], **SMALL)
+    assert (step.epoch._cache_size() - compiled, result.rows[1]["objective"]) == (1, "custom")

@@ -128,10 +128,21 @@ def test_options_that_cannot_apply_are_refused(counts):
         train(counts, window=5)
 
 
-def test_what_cannot_fit_in_memory_is_refused_with_its_size():
-    counts = Counts.from_scipy(sparse.eye_array(500_000), map(str, range(500_000)))
+def test_what_cannot_fit_in_memory_is_refused_with_its_size_before_counting(tmp_path):
     with pytest.raises(GloveError, match=r"need [\d,.]+ GB"):
-        train(counts, dim=65_536)
+        train([map(str, range(500_000))], min_count=1, dim=65_536, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_training_stays_in_float32_when_the_user_enables_x64(counts):
+    def in_bits(prediction, cell):
+        return (prediction - jnp.log(cell.count) / np.log(2)) ** 2
+
+    expected = train(counts, objective=in_bits).vectors.matrix
+    with jax.enable_x64():
+        run = train(counts, objective=in_bits)
+    assert run.params.word.dtype == np.float32
+    np.testing.assert_allclose(run.vectors.matrix, expected, atol=0.01)
 
 
 @pytest.fixture(scope="module")
@@ -195,6 +206,8 @@ def test_a_run_gives_both_of_its_vectors_to_the_next(counts, pretrained):
     np.testing.assert_array_equal(train(counts, init_from=first, epochs=0).params.word, first.params.word)
     with pytest.raises(GloveError, match="have 8 dimensions"):
         train(counts, init_from=first, dim=9)
+    with pytest.raises(GloveError, match="--init-from: 'new york'"):
+        train(counts, init_from=Vectors(["a0", "new york"], np.ones((2, 8))), on_epoch=pytest.fail)
     with pytest.raises(GloveError, match="none of the counted words"):
         train(counts, init_from=Vectors(["x"], np.ones((1, 8))))
 

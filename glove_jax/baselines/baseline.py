@@ -78,7 +78,7 @@ def _factorization(method: str, source: Source, options: dict[str, Any], folder:
 
     def compute() -> tuple[Any, list[Record]]:
         started = time.perf_counter()
-        vectors = factorize(method, counts, settings)
+        vectors = factorize(method, counts, settings, source.settings.workers)
         return vectors, [{"epoch": 1, "seconds": round(time.perf_counter() - started, 4)}]
 
     return _run(config, counts.vocabulary, compute, folder)

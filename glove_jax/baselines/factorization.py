@@ -16,7 +16,9 @@ TRANSFORMS = {"svd": np.positive, "svd-s": np.sqrt, "svd-l": np.log1p, "hpca": n
 Floats = NDArray[np.floating]
 
 
-def factorize(method: str, counts: Counts, settings: FactorSettings) -> NDArray[np.float32]:
+def factorize(
+    method: str, counts: Counts, settings: FactorSettings, workers: int | None
+) -> NDArray[np.float32]:
     """The top left singular vectors of X's most frequent columns, transformed.
 
     The transforms are X, sqrt(X) and ln(1 + X); and for HPCA, sqrt(P(context | word)) less its mean row.
@@ -36,19 +38,22 @@ def factorize(method: str, counts: Counts, settings: FactorSettings) -> NDArray[
 
     start = np.random.default_rng(settings.seed).standard_normal(matrix.shape[1])
     left, values, _ = svds(
-        _centred(matrix, mean), settings.dim, v0=start, tol=1e-3, return_singular_vectors="u"
+        _centred(matrix, mean, workers or cores()),
+        settings.dim,
+        v0=start,
+        tol=1e-3,
+        return_singular_vectors="u",
     )
     order = np.argsort(-values)
     vectors = left[:, order] * values[order] ** settings.power
-    vectors *= np.sign(
-        vectors[np.abs(vectors).argmax(0), range(settings.dim)]
-    )  # signs are arbitrary: fix them
+    largest = vectors[np.abs(vectors).argmax(0), range(settings.dim)]
+    vectors *= np.sign(largest)  # signs are arbitrary: fix them
     return np.ascontiguousarray(vectors, np.float32)
 
 
-def _centred(matrix: Any, mean: Floats) -> LinearOperator:
-    """`matrix - mean`, which would be dense, as products that use every core."""
-    cuts = np.searchsorted(matrix.indptr, np.linspace(0, matrix.nnz, cores() + 1)[1:-1]).tolist()
+def _centred(matrix: Any, mean: Floats, workers: int) -> LinearOperator:
+    """`matrix - mean`, which would be dense, as products in threads."""
+    cuts = np.searchsorted(matrix.indptr, np.linspace(0, matrix.nnz, workers + 1)[1:-1]).tolist()
     spans = list(map(slice, [0, *cuts], [*cuts, None]))
     parts = [(span, matrix[span]) for span in spans]
 

@@ -38,10 +38,15 @@ class Source:
     def tokens(self) -> Tokens:
         return read_tokens(self.given, self.settings, self._skip)
 
+    @property
+    def words(self) -> int:
+        """The vocabulary's size, which is known before any counting."""
+        return len((self.tokens if self.is_corpus else self._loaded).vocabulary)
+
     def counts(self, keep: Path | None = None, **changes: Any) -> Counts:
         """`keep` is a folder for a corpus's counts. Any already there are checked and reused."""
         if not self.is_corpus:
-            return self._ready_made(self.options | changes)
+            return self._ready_made(changes)
         settings = CountSettings(**self.options | changes)
         if keep is None or not keep.exists():
             counts = count_tokens(self.tokens, settings, keep)
@@ -53,16 +58,18 @@ class Source:
             raise GloveError(f"{keep} was counted with {changed}: give the same, or choose another --out")
         return Counts.load(keep)
 
-    def _ready_made(self, options: dict[str, Any]) -> Counts:
-        options = {name: value for name, value in options.items() if name != "workers" and value is not None}
+    @cached_property
+    def _loaded(self) -> Counts:
         if isinstance(self.given, Counts):
-            counts = self.given
-        elif COUNTS_MANIFEST.marks(self.given):
-            counts = Counts.load(self.given)
-        else:
-            counts = read_counts(self.given, options.pop("vocab", None))
+            return self.given
+        if COUNTS_MANIFEST.marks(self.given):
+            return Counts.load(self.given)
+        return read_counts(self.given, self.options.pop("vocab", None))
+
+    def _ready_made(self, changes: dict[str, Any]) -> Counts:
+        counts, options = self._loaded, self.options | changes
         for name, value in options.items():
-            if counts.origin.get(name) != value:
+            if name != "workers" and value not in (None, counts.origin.get(name)):
                 raise GloveError(
                     f"{flag(name)} {value} applies to a corpus, but the input is counted already"
                 )

@@ -14,8 +14,8 @@ from glove_jax.counts.ratios import Ratios, most_telling
 from glove_jax.counts.store import Rows
 from glove_jax.errors import GloveError
 from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, PathLike, staged
+from glove_jax.spelling import unknown_word
 from glove_jax.tables import Table, Tabular
-from glove_jax.vectors.spelling import unknown_word
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -19,6 +19,8 @@ from glove_jax.model.objectives import Cell, Objective, Start, Survey
 from glove_jax.model.start import Floats, random_vectors
 from glove_jax.params import Params
 
+LARGEST_EXPONENT = 16.0  # exp goes on as its tangent from here, where Q_ij is 9 million times P_j
+
 
 def _shares(totals: Floats, power: float = 1.0) -> Floats:
     raised = np.where(totals > 0, totals.astype(np.float64) ** power, 0)
@@ -119,7 +121,9 @@ class Softmax(Contrastive):
         return -cell.count * (prediction + jnp.log(cell.context_total / self.total))
 
     def noise(self, prediction: Array) -> Array:
-        return jnp.exp(prediction) - 1
+        # Pairs of rare words are seldom sampled, so one can drift until its exponential overflows.
+        capped = jnp.minimum(prediction, LARGEST_EXPONENT)
+        return jnp.exp(capped) * (1 + prediction - capped) - 1
 
     def noise_weights(self, totals: Floats) -> Floats:
         return np.stack([totals[0], _shares(totals[1])])

@@ -1,6 +1,5 @@
 """A trained model, and the run folder that holds it."""
 
-from glove_jax.files import COUNTS_FOLDER
 from glove_jax.runs.run import Run
 
-__all__ = ["COUNTS_FOLDER", "Run"]
+__all__ = ["Run"]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from glove_jax.checks import check_choice
 from glove_jax.files import staged
 from glove_jax.runs import Run
 from glove_jax.sweeps.grid import text
 from glove_jax.tables import Table, Tabular
-from glove_jax.vectors.checks import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

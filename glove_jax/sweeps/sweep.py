@@ -21,9 +21,9 @@ from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed
 from glove_jax.sweeps.grid import AXES, COUNTING_AXES, Point, label, points_of
 from glove_jax.sweeps.results import Row, Sweep
-from glove_jax.training.bench import Bench
-from glove_jax.training.plan import Plan
+from glove_jax.training.plan import Plan, users_function
 from glove_jax.training.pretrained import Pretrained
+from glove_jax.training.runner import Runner
 from glove_jax.training.settings import Execution, TrainSettings
 
 OWN_COLUMNS = ("run", *AXES, "status", "loss", "seconds")
@@ -50,12 +50,15 @@ def sweep(
     grid trains only its new points.
     """
     refuse_unknown(options, TrainSettings, Execution, CountSettings)
-    function = options.pop("objective") if callable(options.get("objective")) else None
+    if function := users_function(options.get("objective")):
+        del options["objective"]
     points = points_of(options)
     pretrained = None if init_from is None else Pretrained(init_from)
     plans = [Plan(TrainSettings.take(point), function, optimizer, pretrained) for point in points]
-    bench = Bench(Execution.take(options), mesh, read_benchmarks(analogies, similarity))
-    benchmarks = [benchmark.name for kind in bench.benchmarks for benchmark in kind]
+    runner = Runner(
+        Execution.take(options), mesh, read_benchmarks(analogies, similarity), options.get("workers")
+    )
+    benchmarks = [benchmark.name for kind in runner.benchmarks for benchmark in kind]
     if clash := set(benchmarks) & set(OWN_COLUMNS):
         raise GloveError(f"a benchmark cannot be named {clash.pop()!r}, as a column of results.csv is")
     axes = [name for name in AXES if name != "seed" and len({point.get(name) for point in points}) > 1]
@@ -63,6 +66,7 @@ def sweep(
 
     result, counted = Sweep([], {}, axes, benchmarks), {}
     with claimed(out, SWEEP_MANIFEST) as folder:
+        runner.choose_mesh(given.words, max(plan.dim for plan in plans))
         for number, (point, plan) in enumerate(zip(points, plans, strict=True), 1):
             counts = _counts(given, point, folder, counted)
             if folder and not SWEEP_MANIFEST.marks(folder):
@@ -71,7 +75,7 @@ def sweep(
             log.info(f"point {number} of {len(points)}: {name}")
             try:
                 with claimed(folder and folder / name) as run_folder:
-                    run = bench.fit(counts, plan, run_folder)
+                    run = runner.fit(counts, plan, run_folder)
                 result.runs[name] = run.unloaded()
             except Diverged as error:
                 log.warning(f"{name}: {error}")

@@ -86,15 +86,26 @@ class Checkpoints:
         with self._orbax("read"):
             stored = jax.tree.map(np.asarray, self._manager.restore(epoch, args=ocp.args.PyTreeRestore()))
             params = Params(*(stored[name] for name in Params._fields))
-            structure = jax.tree.structure(jax.eval_shape(lambda p: optimizer.init(p), params))
-            return State(
-                params, structure.unflatten(stored[f"optimizer_{k}"] for k in range(structure.num_leaves))
-            )
+            shapes, structure = jax.tree.flatten(jax.eval_shape(lambda p: optimizer.init(p), params))
+            leaves = [stored[f"optimizer_{k}"] for k in range(len(shapes))]
+            leaves = [
+                jax.random.wrap_key_data(leaf, dtype=like.dtype) if _is_key(like) else leaf
+                for leaf, like in zip(leaves, shapes, strict=True)
+            ]
+            return State(params, structure.unflatten(leaves))
 
     def close(self) -> None:
         self._manager.close()
 
 
+def _is_key(leaf: Any) -> bool:
+    """An optimiser that adds noise has a random key in its state, which is stored as its bits."""
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
 def _stored(state: State) -> dict[str, Any]:
-    leaves = {f"optimizer_{k}": leaf for k, leaf in enumerate(jax.tree.leaves(state.optimizer))}
+    leaves = {
+        f"optimizer_{k}": np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+        for k, leaf in enumerate(jax.tree.leaves(state.optimizer))
+    }
     return state.params._asdict() | leaves

@@ -73,10 +73,9 @@ def _cell_losses(objective: Objective, prediction: Array, counts: Array, own: Ar
     """Apply the objective to the non-zero cells, given the totals of `own` and `other` in both roles."""
     first_side = jnp.arange(2)[:, None, None] == 0
     cell = Cell(counts, jnp.where(first_side, own[:1], other[:1]), jnp.where(first_side, other[1:], own[1:]))
-    safe = jax.tree.map(
-        lambda x: jnp.where(x > 0, x, 1), cell
-    )  # masking ln 0 later would leave NaN gradients
-    return jnp.where(counts > 0, objective(prediction, safe), 0)
+    # Masking only afterwards would leave NaN gradients from ln 0.
+    safe = jax.tree.map(lambda x: jnp.where(x > 0, x, 1), cell)
+    return jnp.where(counts > 0, objective(prediction, safe), 0).astype(prediction.dtype)
 
 
 def _noise_losses(objective: Any, prediction: Array, own: Array, other: Array) -> Array:

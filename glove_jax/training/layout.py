@@ -64,6 +64,7 @@ class Layout(NamedTuple):
     totals: Floats  # [2, words], in vocabulary order: the sums of X's rows and of its columns
     order: Longs  # the vocabulary id of each rank
     dense: Bools  # [blocks, blocks]: where the tiles are, up to MOST_BLOCKS
+    cells: int
     edge: int
     rows: int
     steps: int
@@ -71,7 +72,13 @@ class Layout(NamedTuple):
     shapes: tuple[Shape, Shape]  # the leading axes of the tiles and of the segments
 
 
-def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density: float = DENSITY) -> Layout:
+def lay_out(
+    counts: Counts,
+    batching: Batching,
+    workers: int | None = None,
+    edge: int | None = None,
+    density: float = DENSITY,
+) -> Layout:
     words = len(counts.words)
     # Small counts get small tiles, so that every step still has several.
     edge = edge or max(size for size in (32, 64, 128, 256) if size == 32 or counts.cells >= 200 * size**2)
@@ -83,7 +90,9 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
     block = np.minimum(rank // edge, MOST_BLOCKS).astype(np.uint16)
 
     def each_block(kernel: Callable[..., None], *args: Any) -> None:
-        """Run a kernel on every side of every block of words. Blocks write to separate places."""
+        """Run a kernel on every side of every block of words. Blocks write to separate places
+        (except those past MOST_BLOCKS, which share a row of `fill` that is not used).
+        """
 
         def run(first: int) -> None:
             for side, (starts, columns, values) in enumerate(sides):
@@ -91,7 +100,7 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
                 rows = Rows(starts.view(np.uint64), columns.view(np.uint32), values)  # type: ignore[arg-type]
                 kernel(rows, side, order[first : first + edge], block, *args)
 
-        list(in_threads(run, range(0, words, edge)))
+        list(in_threads(run, range(0, words, edge), workers))
 
     fill = np.zeros((block.max() + 1,) * 2, np.int32)
     each_block(_count_fill, fill)
@@ -126,6 +135,7 @@ def lay_out(counts: Counts, batching: Batching, edge: int | None = None, density
         totals.astype(np.float32),
         order,
         dense,
+        counts.cells,
         edge,
         rows,
         steps,

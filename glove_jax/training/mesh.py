@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Generator
 from typing import Any
 
 import jax
@@ -46,3 +47,15 @@ def batching_for(mesh: Mesh) -> Batching:
 
 def place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
     return jax.device_put(tree, NamedSharding(mesh, spec))
+
+
+@contextlib.contextmanager
+def reporting_memory() -> Generator[None]:
+    """Turn a device's running out of memory into one line."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if not str(error).startswith("RESOURCE_EXHAUSTED"):
+            raise
+        cause = str(error).partition("\n")[0]
+        raise GloveError(f"a device ran out of memory: lower --dim or --max-vocab ({cause})") from error

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glove_jax.training.layout import Floats, Layout, deal
 
-SAMPLES = 64  # for each block, side and step
+SAMPLES = 32  # for each block, side and step
 
 
 class Draws(NamedTuple):
@@ -23,7 +23,10 @@ class Draws(NamedTuple):
 
 
 def draw(layout: Layout, weights: Floats, rng: np.random.Generator | None) -> Draws:
-    """One epoch's samples. `weights` is [2, words], by rank. With no `rng`, every word: the exact sum."""
+    """One epoch's samples. `weights` is [2, words], by rank.
+
+    With no `rng`, take every word. That is the exact sum, and its size is quadratic in the vocabulary.
+    """
     words, steps = weights.shape[1], layout.steps
     starts = np.arange(0, words, layout.edge)
     known = np.minimum(np.arange(len(starts)), len(layout.dense) - 1)

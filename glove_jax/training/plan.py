@@ -1,6 +1,6 @@
 """Everything that decides a run's result, apart from the counts."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import jax
@@ -13,14 +13,27 @@ from glove_jax.counts.matrix import Counts
 from glove_jax.errors import GloveError
 from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
 from glove_jax.model.objectives import Cell, CellLoss, Custom, Glove, Objective
-from glove_jax.model.optimizer import Adagrad
+from glove_jax.model.optimizer import ACCUMULATOR, BIAS_RATE, Adagrad
 from glove_jax.params import Params
 from glove_jax.runs.folder import versions
 from glove_jax.training.gradient import PRECISION
+from glove_jax.training.layout import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS
+from glove_jax.training.noise import SAMPLES
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
 
 OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvLBL}
+
+# Our own parts are fingerprinted by their constants: a trace would change with each version of JAX.
+DEFAULT_OPTIMIZER = f"adagrad, biases at {BIAS_RATE}, accumulator {ACCUMULATOR}"
+STEPS = (
+    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, density {DENSITY}, {SAMPLES} samples"
+)
+
+
+def users_function(objective: Any) -> CellLoss | None:
+    """In a new wrapper, or jit would reuse a trace made before the function's globals changed."""
+    return Partial(objective) if callable(objective) else None
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Plan:
     function: CellLoss | None = None
     transformation: optax.GradientTransformation | None = None
     pretrained: Pretrained | None = None
+    dim: int = field(init=False)
 
     def __post_init__(self) -> None:
         given, old = self.settings, self.pretrained
@@ -49,16 +63,12 @@ class Plan:
         elif rate is not None:
             raise GloveError("learning_rate is for the default optimiser: give your own its rate directly")
         object.__setattr__(self, "settings", replace(given, dim=dim, learning_rate=rate))
-
-    @property
-    def dim(self) -> int:
-        return self.settings.dim or DEFAULT_DIM
+        object.__setattr__(self, "dim", dim)
 
     def objective(self, total: float) -> Objective:
         """`total` is the sum of the counts."""
         if self.function:
-            # A new wrapper each time, or jit would reuse a trace made before the function's globals changed.
-            return Custom(**self._fields_of(Glove), function=Partial(self.function))
+            return Custom(**self._fields_of(Glove), function=self.function)
         kind = OBJECTIVES[self.settings.objective]
         return kind(total=total) if kind is Softmax else kind(**self._fields_of(kind))
 
@@ -81,7 +91,8 @@ class Plan:
             "counts": counts.fingerprint,
             "starting_vectors": self.pretrained and self.pretrained.fingerprint(),
             "objective": self._traced_objective() if self.function else self.settings.objective,
-            "optimizer": self._traced_optimizer() if self.transformation else "adagrad",
+            "optimizer": self._traced_optimizer() if self.transformation else DEFAULT_OPTIMIZER,
+            "steps": STEPS,
         }
         return {
             "settings": {"method": "train", **settings, "precision": PRECISION},

@@ -18,6 +18,10 @@ class Pretrained:
 
     def __init__(self, source: Source) -> None:
         self.vectors = load(source)
+        try:
+            Vocabulary.from_words(self.vectors.words)  # now, rather than when the results are written
+        except GloveError as error:
+            raise GloveError(f"--init-from: {error}") from None
         matrix, zeros = self.vectors.matrix, np.zeros(len(self.vectors), np.float32)
         self.params = Params(half := matrix / 2, half, zeros, zeros)
         if isinstance(source, Run) or (not isinstance(source, Vectors) and RUN_MANIFEST.marks(source)):

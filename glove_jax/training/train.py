@@ -10,15 +10,15 @@ from glove_jax.counts.inputs import Input, Source
 from glove_jax.counts.settings import CountSettings
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
-from glove_jax.files import PathLike
+from glove_jax.files import COUNTS_FOLDER, PathLike
 from glove_jax.model.objectives import CellLoss
 from glove_jax.options import refuse_unknown
-from glove_jax.runs import COUNTS_FOLDER, Run
+from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed
-from glove_jax.training.bench import Bench
 from glove_jax.training.loop import OnEpoch
-from glove_jax.training.plan import Plan
+from glove_jax.training.plan import Plan, users_function
 from glove_jax.training.pretrained import Pretrained
+from glove_jax.training.runner import Runner
 from glove_jax.training.settings import Execution, TrainSettings
 
 
@@ -56,10 +56,15 @@ def train(
             corpus, the options of `glove_jax.count`.
     """
     refuse_unknown(options, TrainSettings, Execution, CountSettings)
-    function, name = (objective, "glove") if callable(objective) else (None, objective)
-    settings = TrainSettings.take(options | {"objective": name})
+    function = users_function(objective)
+    settings = TrainSettings.take(options | {"objective": "glove" if function else objective})
     plan = Plan(settings, function, optimizer, None if init_from is None else Pretrained(init_from))
-    bench = Bench(Execution.take(options), mesh, read_benchmarks(analogies, similarity))
+    runner = Runner(
+        Execution.take(options), mesh, read_benchmarks(analogies, similarity), options.get("workers")
+    )
     with claimed(out) as folder:
-        counts = Source(source, options, skip=out).counts(keep=folder and folder / COUNTS_FOLDER)
-        return bench.fit(counts, plan, folder, on_epoch)
+        given = Source(source, options, skip=out)
+        runner.choose_mesh(given.words, plan.dim)
+        counts = given.counts(keep=folder and folder / COUNTS_FOLDER)
+        del given  # with the corpus's tokens
+        return runner.fit(counts, plan, folder, on_epoch)

@@ -8,14 +8,13 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 from numpy.typing import NDArray
 
-from glove_jax.counts.matrix import Counts
 from glove_jax.model.contrastive import Contrastive
 from glove_jax.model.objectives import Objective
 from glove_jax.params import Params
 from glove_jax.training import noise, step
 from glove_jax.training.gradient import Data
-from glove_jax.training.layout import Floats, Layout, draw_shifts, lay_out
-from glove_jax.training.mesh import SPLIT, WHOLE, batching_for, place
+from glove_jax.training.layout import Floats, Layout, draw_shifts
+from glove_jax.training.mesh import SPLIT, WHOLE, place
 from glove_jax.training.step import Recipe, State
 
 
@@ -24,9 +23,8 @@ class Trainer:
     and padded. `to_mesh` and `to_host` convert, so nothing outside depends on the layout or the mesh.
     """
 
-    def __init__(self, counts: Counts, mesh: Mesh, layout: Layout | None = None) -> None:
-        layout = layout or lay_out(counts, batching_for(mesh))
-        self.mesh, self.cells, self.totals = mesh, counts.cells, layout.totals
+    def __init__(self, mesh: Mesh, layout: Layout) -> None:
+        self.mesh, self.cells, self.totals = mesh, layout.cells, layout.totals
         self.layout = layout._replace(tiles=None, segments=None)  # type: ignore[arg-type]  # the mesh has them
         self._rank = np.argsort(layout.order)
         tiles, segments = place((layout.tiles, layout.segments), mesh, SPLIT)
@@ -54,9 +52,12 @@ class Trainer:
         )
 
     def to_host(self, tree: Any) -> Any:
-        return jax.tree.map(
-            lambda x: np.asarray(x)[self._rank] if self._spec(x) == SPLIT else np.array(x), tree
-        )
+        def fetch(array: jax.Array) -> Any:
+            return (
+                np.asarray(array)[self._rank] if self._spec(array) == SPLIT else jax.device_get(array).copy()
+            )
+
+        return jax.tree.map(fetch, tree)
 
     def data(self, objective: Objective, rng: np.random.Generator | None = None) -> Data:
         """What an epoch reads. A Contrastive objective's noise is sampled with `rng`, and exact without."""

@@ -1,16 +1,15 @@
 """Rows of numbers as text, byte for byte what "%.6g" gives and over ten times as fast."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax.parallel import in_threads
 from glove_jax.vectors.geometry import Floats
 
 NUMBERS_IN_A_BLOCK = 1 << 18
-THREADS = 4
 _WIDEST = len(" -0.000123456")
 _ZERO, _POINT, _MINUS, _PLUS, _E, _NEWLINE = b"0.-+e\n"
 
@@ -30,11 +29,8 @@ def lines(matrix: Floats, delimiter: bytes = b" ") -> Iterator[bytes]:
         out = np.empty(rows.size * _WIDEST + _WIDEST, np.uint8)
         return out[: _format(rows, rows.view(np.uint32), delimiter[0], out)].tobytes()
 
-    starts = range(0, len(matrix), step)
-    with ThreadPoolExecutor(THREADS) as pool:
-        for first in range(0, len(starts), 4 * THREADS):  # so that little text waits in memory
-            for text in pool.map(block, starts[first : first + 4 * THREADS]):
-                yield from text.splitlines(keepends=True)
+    for text in in_threads(block, range(0, len(matrix), step)):
+        yield from text.splitlines(keepends=True)
 
 
 @numba.njit(cache=True, nogil=True)

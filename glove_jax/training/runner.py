@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import psutil
 from jax.sharding import Mesh
@@ -15,8 +16,9 @@ from glove_jax.progress import log
 from glove_jax.runs import Run
 from glove_jax.runs.folder import carried_over, is_complete
 from glove_jax.runs.metrics import Record
+from glove_jax.training.layout import lay_out
 from glove_jax.training.loop import Loop, OnEpoch, check_reachable
-from glove_jax.training.mesh import default_mesh, mesh_of
+from glove_jax.training.mesh import batching_for, default_mesh, mesh_of, reporting_memory
 from glove_jax.training.plan import Plan
 from glove_jax.training.settings import Execution
 from glove_jax.training.trainer import Trainer
@@ -28,19 +30,22 @@ TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
 SHARED_TABLES = 4  # the parameters, the optimiser's state, and the copies for a step and a checkpoint
 
 
-class Bench:
+class Runner:
     """Fits plans one after another, and lays counts out again only when they change."""
 
-    def __init__(self, execution: Execution, mesh: Mesh | None, benchmarks: Benchmarks) -> None:
+    def __init__(
+        self, execution: Execution, mesh: Mesh | None, benchmarks: Benchmarks, workers: int | None
+    ) -> None:
         if execution.eval_every and not any(benchmarks):
             raise GloveError("--eval-every needs a benchmark: add --analogies or --similarity")
         if mesh is not None and execution.devices:
             raise GloveError("give either mesh or devices, not both")
-        self.execution, self.benchmarks = execution, benchmarks
-        self.mesh = None if mesh is None else mesh_of(mesh.devices)
+        self.execution, self.benchmarks, self.workers = execution, benchmarks, workers
+        self.mesh: Any = None if mesh is None else mesh_of(mesh.devices)
         self._trainers: dict[tuple[str, float], Trainer] = {}
 
-    def _choose_mesh(self, words: int, dim: int) -> Mesh:
+    def choose_mesh(self, words: int, dim: int) -> None:
+        """Call this first, with the largest model: it refuses one that cannot fit, and it starts JAX."""
         table = words * 2 * (dim + 2) * 4
         mesh = self.mesh = self.mesh or default_mesh(self.execution.devices, TABLES_PER_DEVICE * table)
         on_cpu = mesh.devices.flat[0].platform == "cpu"
@@ -50,19 +55,19 @@ class Bench:
                 f"{words:,} words at --dim {dim} need {needed / 1e9:.1f} GB, and this machine has "
                 f"{memory / 1e9:.1f} GB: lower --dim, --max-vocab or --devices"
             )
-        return mesh
 
-    def _trainer(self, counts: Counts, mesh: Mesh, sample: float) -> Trainer:
-        key = counts.fingerprint, sample
+    def _trainer(self, counts: Counts, sample: float) -> Trainer:
+        key, mesh = (counts.fingerprint, sample), self.mesh
         if key not in self._trainers:
             self._trainers.clear()  # before the next is built
-            self._trainers[key] = Trainer(subsample(counts, sample), mesh)
+            self._trainers[key] = Trainer(
+                mesh, lay_out(subsample(counts, sample), batching_for(mesh), self.workers)
+            )
             log.info(f"training on {mesh.size} {mesh.devices.flat[0].platform} device{'s' * (mesh.size > 1)}")
         return self._trainers[key]
 
     def fit(self, counts: Counts, plan: Plan, folder: Path | None, on_epoch: OnEpoch | None = None) -> Run:
         """Train, resume or extend the run in `folder`, which the caller has claimed."""
-        mesh = self._choose_mesh(len(counts.words), plan.dim)  # first: tracing a user's function starts JAX
         config, scores = carried_over(folder, plan.config(counts)), {}
         last, every = plan.settings.epochs, self.execution.eval_every
 
@@ -78,9 +83,10 @@ class Bench:
             run = Run.load(folder)
         else:
             check_reachable(folder, config)
-            trainer = self._trainer(counts, mesh, plan.settings.sample or 0.0)
-            loop = Loop(trainer, counts.vocabulary, plan, config, folder)
-            run = loop.run(self.execution.checkpoint_every, after_epoch)
+            with reporting_memory():
+                trainer = self._trainer(counts, plan.settings.sample or 0.0)
+                loop = Loop(trainer, counts.vocabulary, plan, config, folder)
+                run = loop.run(self.execution.checkpoint_every, after_epoch)
         if any(self.benchmarks):
             run.scores = scores.get(last) or evaluate(run.vectors, *self.benchmarks)
         return run
