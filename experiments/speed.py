@@ -147,7 +147,8 @@ def compare_counts(work: Path) -> str:
     b.sort_indices()
     if not (np.array_equal(a.indptr, b.indptr) and np.array_equal(a.indices, b.indices)):
         return f"The counts differ: we have {ours.cells:,} non-zero cells, and the C tool {theirs.cells:,}."
-    return f"Both have the same {ours.cells:,} non-zero cells, to {np.abs(a.data / b.data - 1).max():.1e} of each."
+    error = np.abs(a.data / b.data - 1).max()
+    return f"Both have the same {ours.cells:,} non-zero cells. The largest relative difference: {error:.1e}"
 
 
 def report(theirs: dict[str, Usage], ours: dict[str, Usage], epochs: int) -> Table:

@@ -74,3 +74,10 @@ def test_baselines_refuse_what_they_cannot_do(counts, corpus, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim.models", None)
     with pytest.raises(GloveError, match=r"\[gensim\] extra"):
         glove_jax.baseline("cbow", corpus)
+
+
+def test_nothing_is_invented_past_the_rank_or_for_words_with_no_counts():
+    matrix = np.zeros((6, 6))
+    matrix[4, 5], matrix[5, 4] = 2, 3
+    vectors = glove_jax.baseline("svd", Counts.from_scipy(matrix, list("abcdef")), dim=4).vectors
+    np.testing.assert_allclose(vectors.matrix, [[0] * 4] * 4 + [[0, 1, 0, 0], [1, 0, 0, 0]], atol=1e-6)

@@ -223,3 +223,18 @@ def test_utf8_works_under_an_ascii_locale(tmp_path, spawn, monkeypatch):
     (tmp_path / "text").write_bytes("Ёж ёж café".encode())
     assert spawn("vocab", "text", "--min-count", 1, "--out", "vocab.txt", cwd=tmp_path).wait() == 0
     assert (tmp_path / "vocab.txt").read_bytes() == "ёж 2\ncafé 1\n".encode()
+
+
+@pytest.mark.parametrize("first", ["the 1,200", "the 1.2e+06", "the NaN", "the", "the 1 200"])
+def test_a_damaged_first_word_is_not_taken_for_a_header(tmp_path, first):
+    (tmp_path / "vocab").write_text(f"{first}\ncat 900\ndog 800\n")
+    with pytest.raises(GloveError, match="line 1: expected a word and its count"):
+        glove_jax.Vocabulary.load(tmp_path / "vocab")
+
+
+@pytest.mark.parametrize("name, options", [("vocab.txt", {"min_count": 1}), ("words", {"vocab": "words"})])
+def test_a_vocabulary_in_the_corpus_folder_is_not_counted(tmp_path, monkeypatch, name, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text").write_text("a b a")
+    glove_jax.vocab(".", min_count=1, out=name)
+    assert glove_jax.count(".", **options).vocabulary.frequencies.tolist() == [2, 1]

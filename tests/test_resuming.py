@@ -4,11 +4,13 @@ import json
 import resource
 import shutil
 import signal
+import sys
 import time
 
 import jax.numpy as jnp
 import numpy as np
 import optax
+import psutil
 import pytest
 
 import glove_jax
@@ -17,6 +19,7 @@ from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.training.layout import FEWEST_STEPS
 
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 RESULTS = "vectors.npy", "vectors.txt", "params.npz", "vocab.txt"
 
 
@@ -186,7 +189,7 @@ def test_a_tenfold_jump_in_the_loss_is_reported(counts, capsys):
     assert "rose over tenfold in epoch 2" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@linux_only
 @pytest.mark.parametrize("room, dim, place", [(5000, 8, "counts"), (200_000, 500, "checkpoints")])
 def test_running_out_of_disk(tmp_path, spawn, cli, corpus, finished, room, dim, place):
     """A limit on the size of files stands in for a full disk."""
@@ -202,3 +205,30 @@ def test_running_out_of_disk(tmp_path, spawn, cli, corpus, finished, room, dim, 
     )
     assert not [path for path in tmp_path.rglob("*") if path.suffix == ".partial" or "tmp" in path.name]
     assert cli(*command).status == 0
+
+
+def test_a_path_with_brackets_resumes(tmp_path, counts):
+    train(counts, tmp_path / "try[2]" / "run", epochs=2)
+    resumed = train(counts, tmp_path / "try[2]" / "run")
+    np.testing.assert_array_equal(resumed.vectors.matrix, train(counts, None).vectors.matrix)
+
+
+def test_a_refused_run_leaves_no_counts_behind(tmp_path, counts, corpus):
+    train(counts, tmp_path / "run")
+    before = snapshot(tmp_path)
+    with pytest.raises(GloveError, match="different counts"):
+        train(corpus, tmp_path / "run", window=2)
+    with pytest.raises(GloveError, match="none of the counted words"):
+        train(corpus, tmp_path / "tuned", init_from=glove_jax.Vectors(["A0"], np.ones((1, 8))))
+    assert snapshot(tmp_path / "run") == before and not (tmp_path / "tuned" / "counts").exists()
+
+
+@linux_only
+@pytest.mark.parametrize("delay", [0, 0.3, 0.7, 1.2])
+def test_ctrl_c_during_start_up(tmp_path, spawn, corpus, delay):
+    process = spawn("train", corpus, *FLAGS, "--epochs", 10**6, "--out", tmp_path / "run")
+    wait_for(lambda: any("numpy" in part.path for part in psutil.Process(process.pid).memory_maps()), process)
+    time.sleep(delay)
+    process.send_signal(signal.SIGINT)
+    _, err = process.communicate(timeout=60)
+    assert process.returncode == 130 and "Traceback" not in err

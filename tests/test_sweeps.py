@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import glove_jax
-from glove_jax import GloveError, Run
-from glove_jax.counts import inputs
+from glove_jax import GloveError, Run, inputs
 from glove_jax.training import runner, step
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}
@@ -57,7 +56,8 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
     runs = [tmp_path / "grid" / row["run"] for row in rows[4:]]
     scores = [100 * glove_jax.evaluate(run, similarity=pairs).similarity[0].spearman for run in runs]
     assert [100 * float(row["'=$x$"]) for row in rows[4:]] == pytest.approx(scores)
-    best, middle, worst = out.splitlines()[2:]
+    best, middle, worst = out.splitlines()[-3:]
+    assert "covers 24 of 24" in out
     assert (best.split()[0], middle.split()[0]) == ("0.4", "0") and "2 diverged" in worst
     assert f"{statistics.mean(scores):.1f} ± {statistics.stdev(scores):.1f}" in best
     assert sorted(path.name for path in tmp_path.glob("grid/*.png")) == [
@@ -67,6 +67,8 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
     with spy(step, "epoch") as epoch:
         assert cli("sweep", corpus, *FLAGS, *grid, "--out", tmp_path / "grid").out == out
     assert not epoch.called
+    narrower = cli("sweep", corpus, *FLAGS, "--epochs", 6, "--learning-rate", 0.4, "--out", tmp_path / "grid")
+    assert "5 more runs" in narrower.err and not list(tmp_path.glob("grid/*.png"))
 
 
 def test_a_wider_grid_trains_only_its_new_points_and_more_epochs_continue(tmp_path, counts):
@@ -76,6 +78,8 @@ def test_a_wider_grid_trains_only_its_new_points_and_more_epochs_continue(tmp_pa
         assert epoch.call_count == 3 * 3
         result = glove_jax.sweep(counts, x_max=[10, 100], out=tmp_path, **SMALL | {"epochs": 4})
         assert epoch.call_count == 3 * 3 + 2
+        glove_jax.sweep(counts, x_max=10, out=tmp_path, **SMALL | {"epochs": [1, 4]})
+        assert epoch.call_count == 3 * 3 + 2 + 1
     assert list(result.runs) == ["dim=8_x-max=10_alpha=0.75", "dim=8_x-max=100_alpha=0.75"]
 
 
@@ -103,7 +107,7 @@ def test_an_option_goes_only_to_the_objectives_that_have_it(counts, pairs):
         ({"x_max": [10, 0]}, "--x-max"),
         ({"alpha": []}, "no values"),
         ({"negatives": [1, 2]}, "does not apply"),
-        ({"window": [2, 3]}, "applies to a corpus"),
+        ({"window": [4, 3]}, "applies to a corpus"),
         ({"min_count": [1, 2]}, "--min-count"),
         ({"seed": range(200), "alpha": np.linspace(0, 1, 200)}, "40,000 points"),
     ],

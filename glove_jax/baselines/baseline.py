@@ -13,12 +13,12 @@ from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC, FactorSetting
 from glove_jax.baselines.word2vec import require_gensim, train_word2vec
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.counting import check_has_pairs
-from glove_jax.counts.inputs import Input, Source
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import GloveError, suggestion
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, evaluate, read_benchmarks
-from glove_jax.files import COUNTS_FOLDER, RUN_MANIFEST, PathLike
+from glove_jax.files import RUN_MANIFEST, PathLike
+from glove_jax.inputs import Input, Source
 from glove_jax.options import flag, refuse_unknown
 from glove_jax.params import Params
 from glove_jax.runs import Run
@@ -68,20 +68,20 @@ def baseline(
 
 def _factorization(method: str, source: Source, options: dict[str, Any], folder: Path | None) -> Run:
     settings = FactorSettings.take(options)
-    counts = source.counts(keep=folder and folder / COUNTS_FOLDER)
-    config = {
-        "settings": {"method": method, **asdict(settings)},
-        "counts": counts.summary(),
-        "fingerprints": {"counts": counts.fingerprint},
-        "versions": versions("scipy"),
-    }
 
     def compute() -> tuple[Any, list[Record]]:
         started = time.perf_counter()
         vectors = factorize(method, counts, settings, source.settings.workers)
         return vectors, [{"epoch": 1, "seconds": round(time.perf_counter() - started, 4)}]
 
-    return _run(config, counts.vocabulary, compute, folder)
+    with source.counts_for_run(folder) as counts:
+        config = {
+            "settings": {"method": method, **asdict(settings)},
+            "counts": counts.summary(),
+            "fingerprints": {"counts": counts.fingerprint},
+            "versions": versions("scipy"),
+        }
+        return _run(config, counts.vocabulary, compute, folder)
 
 
 def _word2vec(method: str, source: Source, options: dict[str, Any], folder: Path | None) -> Run:

@@ -46,6 +46,8 @@ def factorize(
     )
     order = np.argsort(-values)
     vectors = left[:, order] * values[order] ** settings.power
+    vectors[:, values[order] <= 1e-7 * values.max()] = 0  # past the matrix's rank, they are arbitrary
+    vectors[np.diff(matrix.indptr) == 0] = 0  # no counts, no vector
     largest = vectors[np.abs(vectors).argmax(0), range(settings.dim)]
     vectors *= np.sign(largest)  # signs are arbitrary: fix them
     return np.ascontiguousarray(vectors, np.float32)

@@ -36,6 +36,7 @@ def add_flags(
         section.add_argument(
             flag(option.name),
             type=_list_of(rule.kind) if option.name in lists else rule.kind,
+            action="extend" if option.name in lists else "store",
             default=argparse.SUPPRESS,
             metavar=metavar + ",..." * (option.name in lists),
             help=(rule.help + default).replace("%", "%%"),

@@ -3,11 +3,15 @@
 Each command module has `register(commands)`, and imports the library only once a command runs.
 """
 
+import _thread
 import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
 from glove_jax.cli.parser import Parser
@@ -26,8 +30,33 @@ def _parser() -> Parser:
     return parser
 
 
-def _terminate(number: int, frame: object) -> None:
-    raise Interrupted("stopped; run the same command to continue", number)
+@contextmanager
+def _stopping_at_signals() -> Generator[None]:
+    """Turn Ctrl-C and SIGTERM into Interrupted, wherever they land."""
+    received: list[Interrupted] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(Interrupted("stopped; run the same command to continue", number))
+        raise received[-1]
+
+    def retry(swallowed: Any) -> None:  # Python drops what is raised in a garbage collector's callback
+        if isinstance(swallowed.exc_value, Interrupted):
+            threading.Timer(0.01, _thread.interrupt_main, [swallowed.exc_value.signal]).start()
+        else:
+            hook(swallowed)
+
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    hook, sys.unraisablehook = sys.unraisablehook, retry
+    try:
+        yield
+    except Exception as error:  # an extension that is interrupted as it loads raises ImportError
+        if received:
+            raise received[0] from error
+        raise
+    finally:
+        sys.unraisablehook = hook
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _fail(message: object, status: int) -> int:
@@ -37,13 +66,13 @@ def _fail(message: object, status: int) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    args = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a word that the locale lacks is no error
-    previous = {number: signal.signal(number, _terminate) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        args.run(args)
-        sys.stdout.flush()
+        with _stopping_at_signals():
+            args = _parser().parse_args(argv)
+            args.run(args)
+            sys.stdout.flush()
     except Interrupted as stop:
         return _fail(stop, 128 + stop.signal)
     except BrokenPipeError:  # as after `| head`; Python would report it again when it flushes at exit
@@ -53,7 +82,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"error: {error}", 1)
     except MemoryError as error:
         return _fail(f"error: out of memory. {error}", 1)
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
     return 0

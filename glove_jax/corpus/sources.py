@@ -1,5 +1,6 @@
 """A corpus, whatever form it comes in, as blocks of UTF-8 that end between tokens."""
 
+import io
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 from glove_jax import datasets
 from glove_jax.corpus.settings import CorpusSettings
+from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 from glove_jax.errors import GloveError
 from glove_jax.files import (
     COUNTS_MANIFEST,
@@ -19,6 +21,7 @@ from glove_jax.files import (
     open_text,
     zip_members,
 )
+from glove_jax.progress import log
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 
@@ -36,18 +39,21 @@ class Text:
 
 def open_corpus(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None = None) -> Text:
     """Open paths or token lists. `skip` is an output that may lie inside a corpus folder."""
+    if isinstance(corpus, io.IOBase):
+        raise GloveError("a corpus is a path or an iterable of token lists, not an open file")
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     head = list(itertools.islice(items, 1))
     items = itertools.chain(head, items)
     if not head or not isinstance(head[0], str | os.PathLike):
         return Text(_token_blocks(items), "whitespace")  # the caller has tokenised already
+    skipped = {Path(path).resolve() for path in (skip, settings.vocab) if path}
     # Listed before any is read, so that a missing file is reported at once.
-    files = [file for path in items for file in _files(path, skip)]
+    files = [file for path in items for file in _files(path, skipped)]
     blocks = (block for path, member in files for block in _file_blocks(path, member, settings))
     return Text(blocks, settings.tokenize)
 
 
-def _files(name: PathLike, skip: PathLike | None) -> Iterator[tuple[PathLike, str | None]]:
+def _files(name: PathLike, skipped: set[Path]) -> Iterator[tuple[PathLike, str | None]]:
     if name == "-":
         yield name, None
         return
@@ -56,7 +62,7 @@ def _files(name: PathLike, skip: PathLike | None) -> Iterator[tuple[PathLike, st
         raise GloveError(f"cannot read {str(name)[:200]}: no such file or folder")
     if _is_output(path):
         raise GloveError(f"{name} is a folder of counts or runs, not a corpus")
-    for file in _walk(path, Path(skip).resolve() if skip else None) if path.is_dir() else [path]:
+    for file in _walk(path, skipped) if path.is_dir() else [path]:
         members = zip_members(file) if file.suffix.lower() == ".zip" else [None]
         yield from ((file, member) for member in members)
 
@@ -65,15 +71,17 @@ def _is_output(path: Path) -> bool:
     return any(manifest.marks(path) for manifest in (COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST))
 
 
-def _walk(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    above = (*above, folder.resolve())  # a link back to one of these would never end
+def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    skipped = skipped | {folder.resolve()}  # a link back to a folder above would never end
     for path in sorted(folder.iterdir()):
-        if is_hidden(path.name) or path.resolve() in (skip, *above):
+        if is_hidden(path.name) or path.resolve() in skipped:
             continue
-        if not path.is_dir():
+        if path.name == VOCABULARY_FILE:
+            log.info(f"skipping {path}, as a vocabulary; name it as a corpus to count it")
+        elif not path.is_dir():
             yield path
         elif not _is_output(path):
-            yield from _walk(path, skip, above)
+            yield from _walk(path, skipped)
 
 
 def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings) -> Iterator[bytes]:

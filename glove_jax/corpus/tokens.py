@@ -23,7 +23,7 @@ from glove_jax.errors import GloveError
 from glove_jax.files import PathLike, check_free
 from glove_jax.options import refuse_unknown
 from glove_jax.parallel import in_threads
-from glove_jax.progress import progress
+from glove_jax.progress import log, progress
 
 END = -1  # in place of an id, the end of a document
 MOST_TOKENS = 2**32 - 2  # positions are 32-bit
@@ -166,6 +166,8 @@ def _choose(seen: dict[str, int], fixed: list[str] | None, settings: CorpusSetti
             f"no word is left after --min-count {settings.min_count}: "
             f"the most frequent has a count of {max(seen.values())}"
         )
+    if absent := [word for word in chosen if word not in seen]:
+        log.info(f"{len(absent):,} of the {len(chosen):,} --vocab words never occur, such as {absent[0]!r}")
     return Vocabulary(chosen, np.array([seen.get(word, 0) for word in chosen], np.int64))
 
 

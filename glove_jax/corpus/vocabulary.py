@@ -1,6 +1,7 @@
 """Words with their frequencies, and the vocab.txt file that holds them."""
 
 import csv
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,7 @@ from glove_jax.tables import Table, Tabular
 VOCABULARY_FILE = "vocab.txt"
 _SEPARATOR = re.compile(r"[ \t\r\n]")  # not \s: a word may hold U+00A0 or U+2028
 _NUMBER = re.compile(r"[0-9]{1,18}(\.0*)?")
+_COUNT_COLUMN = re.compile(r".*(count|freq|occurr|total).*|n", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,10 +51,9 @@ class Vocabulary(Tabular):
             lines = {n: text for n, line in enumerate(file, 1) if (text := line.strip(" \t\n"))}
         rows = _split(lines)
         counted = {n for n, row in rows.items() if len(row) == 2 and _NUMBER.fullmatch(row[1])}
-        if counted:  # up to two lines above the first count are a title and a header
-            above = [n for n in rows if n < min(counted)]
-            for n in above if len(above) <= min(2, len(counted)) else ():
-                del rows[n]
+        above = list(itertools.takewhile(lambda n: n not in counted, rows)) if counted else []
+        if _is_heading([rows[n] for n in above]):
+            rows = {n: row for n, row in rows.items() if n not in above}
         for n, row in rows.items():
             if n not in counted and (counted or len(row) > 1):
                 wanted = "a word and its count" if counted else "one word"
@@ -86,6 +87,13 @@ class Vocabulary(Tabular):
     def table(self) -> Table:
         rows = [(w, f"{n:,}") for w, n in zip(self.words[:10], self.frequencies, strict=False)]
         return Table(("word", "count"), rows, f"{len(self):,} words; the first {len(rows)}:")
+
+
+def _is_heading(rows: list[Sequence[str]]) -> bool:
+    """Whether the rows above the first count are a title, a header or both, rather than damaged words."""
+    if rows and len(rows[-1]) == 2 and _COUNT_COLUMN.fullmatch(rows[-1][1]):
+        return len(rows) <= 2
+    return len(rows) == 1 and len(rows[0]) > 2 and not rows[0][1][:1].isdigit()
 
 
 def _split(lines: dict[int, str]) -> dict[int, Sequence[str]]:

@@ -13,7 +13,7 @@ from glove_jax.counts import store
 from glove_jax.counts.ratios import Ratios, most_telling
 from glove_jax.counts.store import Rows
 from glove_jax.errors import GloveError
-from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, PathLike, staged
+from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST, PathLike, staged
 from glove_jax.spelling import unknown_word
 from glove_jax.tables import Table, Tabular
 
@@ -56,6 +56,8 @@ class Counts(Tabular):
     def load(cls, path: PathLike) -> Self:
         """Open a counts folder, or the counts kept in a run folder. The cells are mapped, not copied."""
         kept = Path(path) / COUNTS_FOLDER
+        if RUN_MANIFEST.marks(path) and not COUNTS_MANIFEST.marks(kept):
+            raise GloveError(f"{path} is a run that keeps no counts: give the counts folder it came from")
         vocabulary, rows, manifest = store.read(kept if COUNTS_MANIFEST.marks(kept) else Path(path))
         counts = cls(vocabulary, rows, manifest["origin"])
         counts.fingerprint = manifest["fingerprint"]

@@ -65,10 +65,20 @@ def carried_over(folder: Path | None, config: dict[str, Any], may_extend: bool =
     edited = [name for name in prints[0] if prints[0][name] != prints[1].get(name)]
     if not changed and not edited:
         return config | {name: before[name] for name in ("finished", "diverged")}
-    if not before["finished"] and not checkpoint_epochs(folder):
+    if not _has_saved(folder, before):
         return fresh  # there is nothing to lose
     cause = changed or "different " + " and ".join(name.replace("_", " ") for name in edited)
     raise GloveError(f"{folder} holds a run with {cause}: give the same to resume, or choose another --out")
+
+
+def _has_saved(folder: Path, config: dict[str, Any]) -> bool:
+    return bool(config["finished"] or checkpoint_epochs(folder))
+
+
+def has_saved_from(folder: Path, counts: str) -> bool:
+    """Whether `folder` has a checkpoint or results that came from the counts with this fingerprint."""
+    config = RUN_MANIFEST.read(folder) if RUN_MANIFEST.marks(folder) else None
+    return bool(config and config["fingerprints"].get("counts") == counts and _has_saved(folder, config))
 
 
 def is_complete(folder: Path | None, config: dict[str, Any]) -> bool:

@@ -4,16 +4,16 @@ import csv
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
 
 from glove_jax.checks import check_choice
 from glove_jax.files import staged
+from glove_jax.plots.grids import heat_map
 from glove_jax.runs import Run
 from glove_jax.sweeps.grid import text
 from glove_jax.tables import Table, Tabular
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Row = dict[str, Any]
 
@@ -48,7 +48,8 @@ class Sweep(Tabular):
     """`rows` is results.csv as a list of dictionaries, which `pandas.DataFrame` accepts.
 
     Attributes:
-        rows: For each point: `run`, its settings, `status`, `loss`, `seconds`, and a score by benchmark.
+        rows: For each point: `run`, its settings, `status`, `loss`, `seconds`, and each benchmark's
+            score and coverage.
         runs: The finished runs, by the name in `run`.
         axes: The settings that vary, apart from the seed.
         benchmarks: The names of the score columns.
@@ -75,6 +76,10 @@ class Sweep(Tabular):
 
         return sorted(found.values(), key=rank) if self.benchmarks else list(found.values())
 
+    def _covered(self, benchmark: str) -> str:
+        """Every point has the same vocabulary, and so the same coverage."""
+        return next(filter(None, (row[f"{benchmark} covered"] for row in self.rows)), "none")
+
     def table(self) -> Table:
         def cells(group: Group) -> list[str]:
             loss, seconds = group.spread("loss"), group.spread("seconds")
@@ -89,13 +94,14 @@ class Sweep(Tabular):
 
         ranked = "Best first, by mean score (x 100; ± is the standard deviation over seeds)."
         caption = ranked if self.benchmarks else "Not ranked: no benchmark was given."
+        coverage = "".join(f"\n{name} covers {self._covered(name)}." for name in self.benchmarks)
         header = (*self.axes, "seeds", *self.benchmarks, "loss", "seconds")
-        return Table(header, list(map(cells, self.groups())), f"{caption} Losses are not comparable.")
+        return Table(
+            header, list(map(cells, self.groups())), f"{caption} Losses are not comparable.{coverage}"
+        )
 
-    def heat_map(self, benchmark: str) -> "Figure":
+    def heat_map(self, benchmark: str) -> Figure:
         """A benchmark's mean score. The last axis runs across, and any others down."""
-        from glove_jax.plots.grids import heat_map
-
         check_choice("benchmark", benchmark, self.benchmarks)
         *down, across = self.axes or [""]
         cells = {}
@@ -110,7 +116,7 @@ class Sweep(Tabular):
             [[cells.get((row, column), (None, "")) for column in columns] for row in rows],
             (", ".join(down), [", ".join(text(value) or "-" for value in row) for row in rows]),
             (across, [text(value) or "-" for value in columns]),
-            f"{benchmark} (x 100)",
+            f"{benchmark} (x 100), {self._covered(benchmark)} covered",
         )
 
     def write_csv(self, path: Path) -> None:

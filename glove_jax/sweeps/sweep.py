@@ -6,15 +6,16 @@ from typing import Any
 
 import optax
 from jax.sharding import Mesh
+from matplotlib.figure import Figure
 
-from glove_jax import exchange
-from glove_jax.counts.inputs import Input, Source
+from glove_jax import exchange, plots
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import Diverged, GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
-from glove_jax.files import COUNTS_FOLDER, SWEEP_MANIFEST, PathLike
+from glove_jax.files import COUNTS_FOLDER, RUN_MANIFEST, SWEEP_MANIFEST, PathLike
+from glove_jax.inputs import Input, Source
 from glove_jax.options import refuse_unknown
 from glove_jax.progress import log
 from glove_jax.runs import Run
@@ -66,12 +67,14 @@ def sweep(
 
     result, counted = Sweep([], {}, axes, benchmarks), {}
     with claimed(out, SWEEP_MANIFEST) as folder:
+        for point in () if given.is_corpus else points:
+            _counts(given, point, None, counted)  # refuse now a window that these counts do not have
         runner.choose_mesh(given.words, max(plan.dim for plan in plans))
         for number, (point, plan) in enumerate(zip(points, plans, strict=True), 1):
             counts = _counts(given, point, folder, counted)
             if folder and not SWEEP_MANIFEST.marks(folder):
                 SWEEP_MANIFEST.write(folder, {})
-            name = _name(point, plan, given.is_corpus, by_epochs="epochs" in axes)
+            name = _name(point, plan, given.is_corpus, "epochs" in axes, folder)
             log.info(f"point {number} of {len(points)}: {name}")
             try:
                 with claimed(folder and folder / name) as run_folder:
@@ -95,37 +98,55 @@ def _counts(source: Source, point: Point, folder: Path | None, counted: dict[str
     return counted[name]
 
 
-def _name(point: Point, plan: Plan, from_corpus: bool, by_epochs: bool) -> str:
+def _name(point: Point, plan: Plan, from_corpus: bool, by_epochs: bool, folder: Path | None) -> str:
     """Epochs are in the name only if they are swept, so that a larger --epochs continues each run."""
     always = ["x_max", "alpha"] if plan.settings.objective == "glove" else []
-    settings = {name: value for name, value in point.items() if from_corpus or name not in COUNTING_AXES}
-    if not by_epochs:
-        settings.pop("epochs", None)
-    return label(settings | {"dim": plan.dim}, always + ["epochs"] * by_epochs)
+    left_out = ("epochs", *(() if from_corpus else COUNTING_AXES))
+    settings = {name: value for name, value in point.items() if name not in left_out} | {"dim": plan.dim}
+    plain, epochs = label(settings, always), plan.settings.epochs
+    done = folder and RUN_MANIFEST.marks(folder / plain) and RUN_MANIFEST.read(folder / plain)["finished"]
+    if not by_epochs or (done and done[-1] == epochs):
+        return plain
+    return label(settings | {"epochs": epochs}, [*always, "epochs"])
 
 
 def _row(name: str, counts: Counts, plan: Plan, run: Run | None, benchmarks: list[str]) -> Row:
     settings = counts.origin | vars(plan.settings) | ({"objective": "custom"} if plan.function else {})
     summary = run.summary() if run else {}
     scores = run.scores.summary() if run and run.scores else {}
+    parts = [*run.scores.analogies, *run.scores.similarity] if run and run.scores else []
+    covered = {score.name: f"{score.covered} of {score.total}" for score in parts}
     return {
         "run": name,
         **{axis: settings.get(axis) for axis in AXES},
         "status": "finished" if run else "diverged",
         **{column: summary.get(column) for column in ("loss", "seconds")},
         **{benchmark: scores.get(benchmark) for benchmark in benchmarks},
+        **{f"{benchmark} covered": covered.get(benchmark) for benchmark in benchmarks},
     }
 
 
 def _report(result: Sweep, folder: Path) -> None:
+    """Replace results.csv and the plots of any earlier grid."""
     result.write_csv(folder / "results.csv")
-    if not result.benchmarks:
-        return
-    from glove_jax import plots
+    names = {row["run"] for row in result.rows}
+    if others := [path for path in folder.iterdir() if path.name not in names and RUN_MANIFEST.marks(path)]:
+        log.info(f"{len(others)} more runs in {folder} are outside this grid, and so not in its results")
+    figures = _figures(result)
+    for path in folder.glob("*.png"):
+        if path.name in SWEEP_MANIFEST.read(folder).get("plots", ()):
+            path.unlink()
+    SWEEP_MANIFEST.write(folder, {"plots": list(figures)})
+    for name, figure in figures.items():
+        plots.save(figure, folder / name, force=True)
 
+
+def _figures(result: Sweep) -> dict[str, Figure]:
+    figures = {}
     for benchmark in result.benchmarks:
         stem = re.sub(r"[^\w.-]", "_", benchmark)
-        plots.save(result.heat_map(benchmark), folder / f"heat-map-{stem}.png", force=True)
+        figures[f"heat-map-{stem}.png"] = result.heat_map(benchmark)
         scored = {name: run for name, run in result.runs.items() if len(run.scores_by_epoch(benchmark)) > 1}
         if scored:
-            plots.save(plots.learning(scored, benchmark), folder / f"learning-{stem}.png", force=True)
+            figures[f"learning-{stem}.png"] = plots.learning(scored, benchmark)
+    return figures

@@ -42,7 +42,10 @@ class Checkpoints:
             enable_async_checkpointing=False,  # a full disk is then reported at once
             cleanup_tmp_directories=True,
         )
-        handler = ocp.PyTreeCheckpointHandler(use_compression=False)  # floats hardly compress
+        # Floats hardly compress, and an OCDBT checkpoint cannot be read back from a path with brackets.
+        handler = ocp.PyTreeCheckpointHandler(use_compression=False, use_ocdbt=False)
+        if "\\" in self._folder.absolute().as_posix():
+            raise GloveError(f"Orbax cannot use a path with a backslash, as {run.absolute()} has")
         with self._orbax("open"):
             self._manager = ocp.CheckpointManager(
                 self._folder.absolute(), options=options, item_handlers=handler

@@ -6,11 +6,11 @@ import optax
 from jax.sharding import Mesh
 
 from glove_jax import exchange
-from glove_jax.counts.inputs import Input, Source
 from glove_jax.counts.settings import CountSettings
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
-from glove_jax.files import COUNTS_FOLDER, PathLike
+from glove_jax.files import PathLike
+from glove_jax.inputs import Input, Source
 from glove_jax.model.objectives import CellLoss
 from glove_jax.options import refuse_unknown
 from glove_jax.runs import Run
@@ -65,6 +65,5 @@ def train(
     with claimed(out) as folder:
         given = Source(source, options, skip=out)
         runner.choose_mesh(given.words, plan.dim)
-        counts = given.counts(keep=folder and folder / COUNTS_FOLDER)
-        del given  # with the corpus's tokens
-        return runner.fit(counts, plan, folder, on_epoch)
+        with given.counts_for_run(folder) as counts:
+            return runner.fit(counts, plan, folder, on_epoch)

@@ -41,4 +41,10 @@ def read_projector(folder: PathLike, limit: int | None = None) -> Vectors:
             blocks.append(
                 parse_numbers(folder / NUMBERS, block, len(blocks[0][0] if blocks else block[0][1]))
             )
-    return from_records(folder, labels[:limit], np.concatenate(blocks or [np.empty((0, 0))]))
+    labels, matrix = labels[:limit], np.concatenate(blocks or [np.empty((0, 0))])
+    if len(labels) != len(matrix):
+        raise GloveError(
+            f"{folder / LABELS} has {len(labels):,} words for {len(matrix):,} vectors: "
+            "it must have a header line if, and only if, it has several columns"
+        )
+    return from_records(folder, labels, matrix)

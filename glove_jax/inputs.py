@@ -1,7 +1,9 @@
 """Counts from whatever a command is given: a corpus, a counts folder or another tool's file."""
 
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,9 +15,10 @@ from glove_jax.counts.formats import is_counts_file, read_counts
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import GloveError
-from glove_jax.files import COUNTS_MANIFEST, PathLike
+from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, PathLike
 from glove_jax.options import differences, flag
 from glove_jax.progress import log
+from glove_jax.runs.folder import has_saved_from
 
 Input = Counts | Corpus
 
@@ -25,6 +28,8 @@ class Source:
 
     def __init__(self, given: Input, options: Mapping[str, Any], skip: PathLike | None = None) -> None:
         self.given: Any = given[0] if isinstance(given, list | tuple) and _is_one_path(given) else given
+        if hasattr(given, "tocsr"):
+            raise GloveError("a matrix needs its words: pass Counts.from_scipy(matrix, words)")
         self.options, self._skip = CountSettings.among(options), skip
         self.settings = CountSettings(**self.options)
 
@@ -57,6 +62,22 @@ class Source:
             changed = differences(before, now, ignoring="corpus") or "another corpus or vocabulary"
             raise GloveError(f"{keep} was counted with {changed}: give the same, or choose another --out")
         return Counts.load(keep)
+
+    @contextmanager
+    def counts_for_run(self, folder: Path | None) -> Generator[Counts]:
+        """Counts, kept in a run's folder. If the run fails before it has saved anything from them, they
+        go again: they would mislead a later command, or make it refuse corrected settings.
+        """
+        keep = folder and folder / COUNTS_FOLDER
+        is_new = keep is not None and not keep.exists()
+        counts = self.counts(keep)
+        self.__dict__.pop("tokens", None)  # free their memory
+        try:
+            yield counts
+        except GloveError:
+            if keep and is_new and not has_saved_from(keep.parent, counts.fingerprint):
+                shutil.rmtree(keep, ignore_errors=True)
+            raise
 
     @cached_property
     def _loaded(self) -> Counts:
