@@ -94,7 +94,6 @@ def test_numbers_are_written_as_python_writes_them(matrix):
 @pytest.mark.parametrize("format", ["glove", "word2vec", "word2vec-binary"])
 def test_gensim_and_we_read_each_other_across_blocks(tmp_path, monkeypatch, format):
     monkeypatch.setattr(decimals, "NUMBERS_IN_A_BLOCK", 1)
-    monkeypatch.setattr(decimals, "THREADS", 2)
     monkeypatch.setattr(text, "NUMBERS_IN_A_BLOCK", 12)
     monkeypatch.setattr(word2vec, "BYTES_IN_A_BLOCK", 7)
     binary, header = format.endswith("binary"), format != "glove"

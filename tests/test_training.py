@@ -49,7 +49,7 @@ def test_one_two_and_eight_devices_agree(counts, objective):
 
 
 def test_a_users_mesh_and_an_optimizer_that_needs_the_whole_gradient(counts):
-    optimizer = optax.chain(optax.clip_by_global_norm(0.01), optax.sgd(5.0))
+    optimizer = optax.chain(optax.clip_by_global_norm(0.01), optax.sgd(20.0))
     mesh = jax.make_mesh((2, 2), ("x", "y"))
     one, four = (
         train(counts, optimizer=optimizer, devices=1),

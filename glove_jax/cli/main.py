@@ -9,8 +9,10 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
@@ -33,15 +35,19 @@ def _parser() -> Parser:
 @contextmanager
 def _stopping_at_signals() -> Generator[None]:
     """Turn Ctrl-C and SIGTERM into Interrupted, wherever they land."""
-    received: list[Interrupted] = []
 
-    def stop(number: int, frame: object) -> None:
-        received.append(Interrupted("stopped; run the same command to continue", number))
-        raise received[-1]
+    def soon_again(number: int) -> None:
+        threading.Timer(0.02, _thread.interrupt_main, [number]).start()
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
+        if not any(name.startswith("<frozen importlib") for name in callers):
+            raise Interrupted("stopped; run the same command to continue", number)
+        soon_again(number)  # an extension that is interrupted as it loads prints tracebacks of its own
 
     def retry(swallowed: Any) -> None:  # Python drops what is raised in a garbage collector's callback
         if isinstance(swallowed.exc_value, Interrupted):
-            threading.Timer(0.01, _thread.interrupt_main, [swallowed.exc_value.signal]).start()
+            soon_again(swallowed.exc_value.signal)
         else:
             hook(swallowed)
 
@@ -49,10 +55,6 @@ def _stopping_at_signals() -> Generator[None]:
     hook, sys.unraisablehook = sys.unraisablehook, retry
     try:
         yield
-    except Exception as error:  # an extension that is interrupted as it loads raises ImportError
-        if received:
-            raise received[0] from error
-        raise
     finally:
         sys.unraisablehook = hook
         for number, handler in handlers.items():

@@ -66,7 +66,7 @@ class SkipGram(Contrastive):
     negatives: ArrayLike = 5.0
     smoothing: ArrayLike = 0.75
 
-    rate = 2.0
+    rate = 1.5
     scale = 3.0
     learns_biases = (False, False)
 

@@ -10,9 +10,9 @@ DEFAULT_DIM = 100
 # The options that only some objectives have, with their defaults.
 OBJECTIVE_OPTIONS: dict[str, dict[str, float | str]] = {
     "glove": {"x_max": 100.0, "alpha": 0.75, "target": "log", "sample": 0.0},
-    "softmax": {"sample": 1e-4},
-    "sgns": {"sample": 1e-4, "negatives": 5.0, "smoothing": 0.75},
-    "ivlbl": {"sample": 1e-4, "negatives": 5.0, "smoothing": 0.75},
+    "softmax": {"sample": 5e-5},
+    "sgns": {"sample": 5e-5, "negatives": 5.0, "smoothing": 0.75},
+    "ivlbl": {"sample": 5e-5, "negatives": 5.0, "smoothing": 0.75},
 }
 
 
