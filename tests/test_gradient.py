@@ -182,7 +182,7 @@ def test_the_step_lowers_for_accelerators(platform, objective):
 
     def epoch(*flat):
         return jax.tree.leaves(
-            step.epoch(*tree.unflatten(flat), jnp.arange(trainer.layout.steps), trainer.mesh)
+            step.epoch(*tree.unflatten(flat), jnp.arange(trainer.layout.steps)[:, None], trainer.mesh)
         )
 
     exported = jax.export.export(jax.jit(epoch), platforms=[platform])(*flat)

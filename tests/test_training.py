@@ -29,11 +29,12 @@ def test_each_objective_finds_the_topics_with_its_defaults(counts, objective):
     assert corpora.topic_purity(run.vectors) > 0.95
 
 
-def test_the_logged_loss_is_the_mean_cost_of_a_cell(counts):
-    run = train(counts, learning_rate=0, epochs=2, x_max=10)
+@pytest.mark.parametrize("dim", [8, 200])
+def test_the_logged_loss_is_the_mean_cost_of_a_cell(counts, dim):
+    run = train(counts, dim=dim, learning_rate=0, epochs=2, x_max=10)
     cost = float(oracles.glove(run.params, counts.to_scipy().toarray(), 10, 0.75, "log")) / 2 / counts.cells
     assert [record["loss"] for record in run.metrics] == pytest.approx([cost, cost], rel=1e-5)
-    jax.tree.map(np.testing.assert_array_equal, run.params, train(counts, epochs=0, x_max=10).params)
+    jax.tree.map(np.testing.assert_array_equal, run.params, train(counts, dim=dim, epochs=0, x_max=10).params)
 
 
 def test_a_seed_gives_the_same_bytes_and_another_seed_does_not(counts):

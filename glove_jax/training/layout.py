@@ -83,7 +83,7 @@ def lay_out(
     # Small counts get small tiles, so that every step still has several.
     edge = edge or max(size for size in (32, 64, 128, 256) if size == 32 or counts.cells >= 200 * size**2)
     length = min(64, edge // 2)
-    steps = max(FEWEST_STEPS, counts.cells // (CELLS_PER_WORD_AND_STEP * words))
+    steps = max(FEWEST_STEPS, counts.cells // (2 * CELLS_PER_WORD_AND_STEP * words) * 2)  # even
     sides, totals = _sides(counts)
     order = np.argsort(-totals.sum(0), kind="stable")
     rank = np.argsort(order).astype(np.uint32)

@@ -21,13 +21,15 @@ from glove_jax.training.layout import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_S
 from glove_jax.training.noise import SAMPLES
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
+from glove_jax.training.trainer import WIDE
 
 OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvLBL}
 
 # Our own parts are fingerprinted by their constants: a trace would change with each version of JAX.
 DEFAULT_OPTIMIZER = f"adagrad, biases at {BIAS_RATE}, accumulator {ACCUMULATOR}"
 STEPS = (
-    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, density {DENSITY}, {SAMPLES} samples"
+    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, paired from dim {WIDE}, "
+    f"density {DENSITY}, {SAMPLES} samples"
 )
 
 

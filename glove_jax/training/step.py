@@ -72,12 +72,12 @@ def initial_optimizer_state(optimizer: Any, params: Params) -> optax.OptState:
 
 @partial(jax.jit, static_argnames="mesh", donate_argnames="state")
 def epoch(
-    state: State, data: Data, recipe: Recipe, order: Int[Array, " steps"], mesh: Mesh
-) -> tuple[State, Float[Array, " steps"], Bool[Array, ""]]:
-    """Take every step in `order`. Return the new state, each step's loss, and whether all is finite."""
+    state: State, data: Data, recipe: Recipe, order: Int[Array, "updates steps"], mesh: Mesh
+) -> tuple[State, Float[Array, " updates"], Bool[Array, ""]]:
+    """Update once for each row of `order`. Return the new state, the losses, and whether all is finite."""
 
-    def step(state: State, k: Array) -> tuple[State, Scalar]:
-        loss, grads = loss_and_gradient(state.params, data, recipe.objective, k[None], mesh)
+    def step(state: State, steps: Array) -> tuple[State, Scalar]:
+        loss, grads = loss_and_gradient(state.params, data, recipe.objective, steps, mesh)
         if recipe.anchor is not None:
             pull = jax.grad(recipe.anchor.penalty)(state.params)
             grads = jax.tree.map(lambda g, p: g + p / len(order), grads, pull)

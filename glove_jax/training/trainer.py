@@ -17,6 +17,8 @@ from glove_jax.training.layout import Floats, Layout, draw_shifts
 from glove_jax.training.mesh import SPLIT, WHOLE, place
 from glove_jax.training.step import Recipe, State
 
+WIDE = 200  # from this dim, steps go in pairs: fewer updates reach the same cost sooner
+
 
 class Trainer:
     """On the host, arrays with a row to a word are in vocabulary order. On the mesh they are ranked
@@ -84,6 +86,7 @@ class Trainer:
     def epoch(self, state: State, recipe: Recipe, seed: int, number: int) -> tuple[State, float]:
         """Consume `state`. Return the next, and a cell's mean loss, or NaN if anything is not finite."""
         rng = np.random.default_rng([seed, number])
-        order = rng.permutation(self.layout.steps).astype(np.int32)
+        together = 2 if state.params.word.shape[1] >= WIDE else 1
+        order = rng.permutation(self.layout.steps).astype(np.int32).reshape(-1, together)
         state, losses, finite = step.epoch(state, self.data(recipe.objective, rng), recipe, order, self.mesh)
         return state, float(np.asarray(losses, np.float64).sum()) / self.cells if finite else math.nan
