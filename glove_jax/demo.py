@@ -26,7 +26,7 @@ PACKAGES = (
     "asyncio",
     "email",
 )
-PROBES = ("two", "rows", "red", "larger", "float32", "file", "error", "left")
+PROBES = ("rows", "left", "gpu", "float32", "minimum", "file", "horizontal", "error")
 
 _DOCSTRING = re.compile(r'(?::\s*\n\s*|\A)r?"""(.*?)"""', re.DOTALL)
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
@@ -60,7 +60,7 @@ def documentation() -> Iterator[list[str]]:
 def demo(out: PathLike = "runs/demo") -> Demo:
     """Train on that text, find some neighbours, and plot them."""
     log.info(f"reading the documentation of {', '.join(PACKAGES[:4])} and others")
-    run = train(documentation(), out=out, window=5, dim=50, x_max=10, epochs=40)
+    run = train(documentation(), out=out, window=5, dim=50, x_max=10, epochs=20)
     probes = [word for word in PROBES if word in run.vectors]
     neighbours = {word: [near.word for near in run.vectors.nearest(word, 5)] for word in probes}
     plot = Path(out) / "words.png"

@@ -25,6 +25,7 @@ def workplace(tmp_path, monkeypatch):
     renamed = dict(zip((f"{topic}{k}" for k in range(5) for topic in "abcd"), names.split(), strict=False))
     documents = [[renamed.get(word, word) for word in line] for line in corpora.topical()]
     (tmp_path / "corpus.txt").write_text(corpora.as_text(documents))
+    (tmp_path / "pairs.txt").write_text("ice steam 3\nice gas 2\nred row 1\n")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(demo, "documentation", lambda: documents)
 
@@ -37,7 +38,9 @@ def test_the_notebook_runs(workplace):
     assert len(names["run"].metrics) == 30
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/counting.md", "docs/training.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/counting.md", "docs/training.md", "docs/sweeps.md", "docs/methods.md"]
+)
 def test_a_pages_python_runs(workplace, page):
     names = {"glove_jax": glove_jax, "counts": glove_jax.count("corpus.txt")}
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
