@@ -4,7 +4,7 @@
         --window 15 --dim 50 --x-max 10 --epochs 15
 
 STANFORD_BIN holds vocab_count, cooccur, shuffle and glove. Use an idle machine. That command takes
-about 8 minutes on two cores; docs/speed.md has its results.
+about 9 minutes on two cores; docs/speed.md has its results.
 
 Both tools get the same tokens and one thread to a core. The C tool is handed them already unpacked
 and tokenised, untimed, while our times include that work, start-up and JAX's compilation. numba's
