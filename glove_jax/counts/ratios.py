@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.errors import GloveError
+from glove_jax.checks import check_positive
 from glove_jax.tables import Table, Tabular
 
 Floats = NDArray[np.float64]
@@ -46,8 +46,7 @@ def most_telling(row_a: Floats, row_b: Floats, top: int) -> list[int]:
     The largest raw ratios are accidents of words seen once. So each row first gains one occurrence
     of every context, shared between the two rows in proportion to their totals.
     """
-    if top < 1:
-        raise GloveError(f"top (--top) must be at least 1, not {top}")
+    check_positive("top", top)
     prior = 2 / (row_a.sum() + row_b.sum())
     lean = np.log((row_a / row_a.sum() + prior) / (row_b / row_b.sum() + prior))
     order = np.argsort(-lean, kind="stable")

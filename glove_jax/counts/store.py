@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from glove_jax import npy
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.errors import GloveError
 from glove_jax.files import COUNTS_MANIFEST
@@ -51,28 +52,18 @@ def join(blocks: Iterable[Rows]) -> Rows:
     return Rows(_starts([np.diff(s) for s in starts]), np.concatenate(columns), np.concatenate(values))
 
 
-def _append(file: IO[bytes], array: NDArray[Any], total: int) -> None:
-    """Extend a .npy file to `total` items. NumPy pads its header to leave room for a longer shape."""
-    file.seek(0)
-    np.lib.format.write_array_header_1_0(
-        file, {"descr": array.dtype.str, "fortran_order": False, "shape": (total,)}
-    )
-    file.seek(0, 2)
-    file.write(array.data)
-
-
 def write(folder: Path, vocabulary: Vocabulary, blocks: Iterable[Rows], origin: dict[str, Any]) -> None:
     folder.mkdir()
     digest, sizes, cells = _Fingerprint(vocabulary), [], 0
     with (folder / "columns.npy").open("wb") as columns, (folder / "values.npy").open("wb") as values:
         for block in blocks:
             cells += len(block.columns)
-            _append(columns, block.columns, cells)
-            _append(values, block.values, cells)
+            npy.append(columns, block.columns, cells)
+            npy.append(values, block.values, cells)
             sizes.append(np.diff(block.starts))
             digest.add(block)
     with (folder / "starts.npy").open("wb") as starts:
-        _append(starts, _starts(sizes), len(vocabulary) + 1)
+        npy.append(starts, _starts(sizes), len(vocabulary) + 1)
     vocabulary.save(folder / VOCABULARY_FILE)
     summary = {"words": len(vocabulary), "cells": cells, "fingerprint": str(digest), "origin": origin}
     COUNTS_MANIFEST.write(folder, summary)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from glove_jax import npy
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.errors import GloveError
 from glove_jax.files import RUN_MANIFEST, PathLike, staged
@@ -66,11 +67,8 @@ class Run(Tabular):
         ):
             np.savez(params, **self.params._asdict())
             write_text(text, self.vectors.words, self.vectors.matrix)
-            with matrix.open("wb") as file:  # np.save would not say why a write failed
-                np.lib.format.write_array_header_1_0(
-                    file, np.lib.format.header_data_from_array_1_0(self.vectors.matrix)
-                )
-                file.write(self.vectors.matrix.data)
+            with matrix.open("wb") as file:
+                npy.append(file, self.vectors.matrix, len(self.vectors))
         RUN_MANIFEST.write(folder, self.config)  # last, since it declares the results finished
 
     def _folder(self) -> Path:

@@ -91,7 +91,7 @@ class Plan:
         settings = asdict(self.settings) | ({"objective": "custom"} if self.function else {})
         fingerprints = {
             "counts": counts.fingerprint,
-            "starting_vectors": self.pretrained and self.pretrained.fingerprint(),
+            "starting_vectors": self.pretrained and self.pretrained.fingerprint,
             "objective": self._traced_objective() if self.function else self.settings.objective,
             "optimizer": self._traced_optimizer() if self.transformation else DEFAULT_OPTIMIZER,
             "steps": STEPS,

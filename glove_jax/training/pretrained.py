@@ -1,5 +1,7 @@
 """Fine-tuning: starting from vectors trained elsewhere, matched by word."""
 
+from functools import cached_property
+
 import numpy as np
 import xxhash
 
@@ -28,6 +30,7 @@ class Pretrained:
             params = load_params(source)[1]
             self.params = params if params.context.any() else self.params  # a baseline has no W~
 
+    @cached_property
     def fingerprint(self) -> str:
         digest = xxhash.xxh3_128("\n".join(self.vectors.words).encode())
         for array in self.params:
@@ -54,9 +57,7 @@ class Pretrained:
         counted = set(vocabulary.words)
         absent = [word for word in self.vectors.words if word not in counted]
         ids = self.vectors.ids(absent)
-        whole = Vocabulary.from_words(
-            vocabulary.words + absent, np.pad(vocabulary.frequencies, (0, len(absent)))
-        )
+        whole = Vocabulary(vocabulary.words + absent, np.pad(vocabulary.frequencies, (0, len(absent))))
         return whole, Params(
             *(np.concatenate([new, old[ids]]) for new, old in zip(params, self.params, strict=True))
         )
