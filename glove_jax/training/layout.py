@@ -24,6 +24,7 @@ DENSITY = 0.05  # of non-zero cells, from which a tile is cheaper dense than in 
 MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top words
 FEWEST_STEPS = 24
 CELLS_PER_WORD_AND_STEP = 64  # a step updates every word, and this keeps that a small part of its cost
+GROUPS = 64  # of rounds that move together, so that a step is a few long stretches of a file
 
 Shape = tuple[int, ...]
 Ints = NDArray[np.int32]
@@ -69,7 +70,8 @@ class Layout(NamedTuple):
     rows: int
     steps: int
     batching: Batching
-    shapes: tuple[Shape, Shape]  # the leading axes of the tiles and of the segments
+    items: tuple[int, int]  # how many tiles and segments
+    shapes: tuple[Shape, Shape]  # and their leading axes
 
 
 def lay_out(
@@ -140,6 +142,7 @@ def lay_out(
         rows,
         steps,
         batching,
+        (len(tile_slots), len(segment_slots)),
         (tile_shape, segment_shape),
     )
 
@@ -165,14 +168,15 @@ def deal(items: int, steps: int, devices: int, batch: int) -> tuple[Longs, Shape
 
 
 def draw_shifts(layout: Layout, rng: np.random.Generator) -> tuple[Ints, ...]:
-    """A new deal for an epoch that moves nothing: each round of tiles or segments rotates among the steps.
+    """A new deal for an epoch that moves nothing: each group of rounds rotates among the steps.
 
     Returns [devices, batches, batch] for the tiles and for the segments.
     """
     shifts, devices = [], layout.batching.devices
-    for stream, (_, batches, batch) in zip(rng.spawn(2), layout.shapes, strict=True):
-        by_round = stream.integers(layout.steps, size=(batches * batch, devices))  # padding draws come last
-        shifts.append(by_round.T.reshape(devices, batches, batch).astype(np.int32))
+    for stream, items, (_, batches, batch) in zip(rng.spawn(2), layout.items, layout.shapes, strict=True):
+        group = np.arange(batches * batch * devices) // max(1, -(-items // (layout.steps * GROUPS)))
+        by_round = stream.integers(layout.steps, size=GROUPS)[np.minimum(group, GROUPS - 1)]
+        shifts.append(by_round.reshape(-1, devices).T.reshape(devices, batches, batch).astype(np.int32))
     return tuple(shifts)
 
 

@@ -17,7 +17,7 @@ from glove_jax.model.optimizer import ACCUMULATOR, BIAS_RATE, Adagrad
 from glove_jax.params import Params
 from glove_jax.runs.folder import versions
 from glove_jax.training.gradient import PRECISION
-from glove_jax.training.layout import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS
+from glove_jax.training.layout import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS, GROUPS
 from glove_jax.training.noise import SAMPLES
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
@@ -29,7 +29,7 @@ OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvL
 DEFAULT_OPTIMIZER = f"adagrad, biases at {BIAS_RATE}, accumulator {ACCUMULATOR}"
 STEPS = (
     f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, paired from dim {WIDE}, "
-    f"density {DENSITY}, {SAMPLES} samples"
+    f"density {DENSITY}, {GROUPS} groups, {SAMPLES} samples"
 )
 
 
