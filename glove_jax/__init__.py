@@ -12,16 +12,19 @@ from glove_jax.version import __version__
 if TYPE_CHECKING:
     from glove_jax import plots
     from glove_jax.baselines.baseline import baseline
-    from glove_jax.corpus.tokens import vocab
+    from glove_jax.corpus.tokens import documents, vocab
     from glove_jax.corpus.vocabulary import Vocabulary
     from glove_jax.corpus.words import tokenize
     from glove_jax.counts.counting import count
     from glove_jax.counts.formats import read_counts
     from glove_jax.counts.matrix import Counts
-    from glove_jax.errors import GloveError
+    from glove_jax.errors import Diverged, GloveError
+    from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
     from glove_jax.evaluation.evaluate import compare, evaluate
+    from glove_jax.evaluation.ner.conll import EntitySet
     from glove_jax.exchange import export, load, load_params
     from glove_jax.model.loss import loss, weight
+    from glove_jax.model.objectives import Cell
     from glove_jax.params import Params
     from glove_jax.runs import Run
     from glove_jax.sweeps.sweep import sweep
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "count": "counts.counting",
     "vocab": "corpus.tokens",
+    "documents": "corpus.tokens",
     "tokenize": "corpus.words",
     "Vocabulary": "corpus.vocabulary",
     "Counts": "counts.matrix",
@@ -42,27 +46,38 @@ _HOMES = {
     "Params": "params",
     "loss": "model.loss",
     "weight": "model.loss",
+    "Cell": "model.objectives",
     "Vectors": "vectors.vectors",
     "load": "exchange",
     "load_params": "exchange",
     "export": "exchange",
     "evaluate": "evaluation.evaluate",
     "compare": "evaluation.evaluate",
+    "AnalogySet": "evaluation.benchmarks",
+    "SimilaritySet": "evaluation.benchmarks",
+    "EntitySet": "evaluation.ner.conll",
+    "Diverged": "errors",
     "GloveError": "errors",
     "plots": "plots",
 }
 
 __all__ = [
+    "AnalogySet",
+    "Cell",
     "Counts",
+    "Diverged",
+    "EntitySet",
     "GloveError",
     "Params",
     "Run",
+    "SimilaritySet",
     "Vectors",
     "Vocabulary",
     "__version__",
     "baseline",
     "compare",
     "count",
+    "documents",
     "evaluate",
     "export",
     "load",

@@ -1,5 +1,6 @@
-"""Threads for kernels that release the interpreter's lock."""
+"""Using every core: threads for kernels that release the interpreter's lock, and JAX's CPU devices."""
 
+import contextlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,16 @@ Result = TypeVar("Result")
 def cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def claim_cpu_devices(least: int = 0) -> None:
+    """Give JAX a CPU device for each core. That works only before it starts, and a user's own choice stands."""
+    import jax
+
+    flags = os.environ.get("XLA_FLAGS", "")
+    if jax.config.values["jax_num_cpu_devices"] < 1 and "host_platform_device_count" not in flags:
+        with contextlib.suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", max(least, cores()))
 
 
 def in_threads(

@@ -15,6 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from glove_jax.checks import check_positive
 from glove_jax.corpus import pieces, words
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.sources import Corpus, open_corpus
@@ -102,6 +103,17 @@ def vocab(corpus: Corpus, *, out: PathLike | None = None, force: bool = False, *
     if out is not None:
         vocabulary.save(out, force)
     return vocabulary
+
+
+def documents(corpus: Corpus, *, longest: int = 1_000_000, **options: Any) -> Iterator[list[str]]:
+    """The tokens that `count` would count, a document at a time. One over `longest` comes in pieces.
+
+    >>> list(documents([["a", "rare", "a"], ["b", "b"]], min_count=2))
+    [['a', 'a'], ['b', 'b']]
+    """
+    refuse_unknown(options, CorpusSettings)
+    check_positive("longest", longest)
+    return read_tokens(corpus, CorpusSettings(**options)).documents(longest)
 
 
 def _numbering() -> defaultdict[Any, int]:

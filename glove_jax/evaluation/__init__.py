@@ -1,1 +1,1 @@
-"""Analogy and similarity benchmarks, with coverage and confidence intervals."""
+"""Analogy, similarity and named-entity benchmarks, with coverage and confidence intervals."""

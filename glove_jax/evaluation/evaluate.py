@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from glove_jax.errors import GloveError
 from glove_jax.evaluation.analogies import score_analogies
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
+from glove_jax.evaluation.ner.conll import EntitySet
+from glove_jax.evaluation.ner.score import score_entities
 from glove_jax.evaluation.policy import Case, Missing, Policy, Prepared
 from glove_jax.evaluation.scores import Comparison, Scores
 from glove_jax.evaluation.similarity import score_similarity
@@ -15,7 +17,7 @@ from glove_jax.exchange import Source, load
 from glove_jax.files import PathLike
 from glove_jax.vectors.geometry import Method
 
-Set = TypeVar("Set", AnalogySet, SimilaritySet)
+Set = TypeVar("Set", AnalogySet, SimilaritySet, EntitySet)
 Sets = PathLike | Set | Iterable[PathLike | Set] | None
 
 
@@ -23,14 +25,7 @@ def read_benchmarks(
     analogies: Sets[AnalogySet] = None, similarity: Sets[SimilaritySet] = None
 ) -> tuple[list[AnalogySet], list[SimilaritySet]]:
     """Read names and files now, to find their faults early or to pass them to `evaluate` many times."""
-    seen: Counter[str] = Counter()
-
-    def distinct(benchmark: Any) -> Any:  # scores are looked up by name, and two files may share one
-        seen[benchmark.name] += 1
-        repeat = seen[benchmark.name]
-        return benchmark if repeat == 1 else replace(benchmark, name=f"{benchmark.name} ({repeat})")
-
-    return [*map(distinct, _read(analogies, AnalogySet))], [*map(distinct, _read(similarity, SimilaritySet))]
+    return _read_all(analogies, similarity, None)[:2]
 
 
 def evaluate(
@@ -38,6 +33,7 @@ def evaluate(
     analogies: Sets[AnalogySet] = None,
     similarity: Sets[SimilaritySet] = None,
     *,
+    ner: Sets[EntitySet] = None,
     case: Case = "fold",
     missing: Missing = "skip",
     normalize_columns: bool = False,
@@ -48,6 +44,7 @@ def evaluate(
     Args:
         vectors: Vectors, or anything that `load` reads.
         analogies, similarity: A name such as "google", a file, a set already read, or a list of those.
+        ner: The same for named entities. Each set trains a tagger, with the vectors and without.
         case: "fold" matches words in any letter case, and uses the vector of the most frequent form.
             "keep" matches exactly.
         missing: "skip" leaves out a question or pair with an unknown word. "fail" counts the question
@@ -57,13 +54,14 @@ def evaluate(
         method: "add" for 3CosAdd, "mul" for 3CosMul.
     """
     policy = Policy(case, missing, normalize_columns, method)
-    questions, pairs = read_benchmarks(analogies, similarity)
-    if not questions and not pairs:
+    questions, pairs, tagged = _read_all(analogies, similarity, ner)
+    if not (questions or pairs or tagged):
         raise GloveError("name a benchmark, such as --analogies google or --similarity wordsim353")
     prepared = Prepared(load(vectors), policy)
     return Scores(
         [score_analogies(prepared, benchmark) for benchmark in questions],
         [score_similarity(prepared, benchmark) for benchmark in pairs],
+        [score_entities(prepared, benchmark) for benchmark in tagged],
         policy,
         len(prepared.matrix),
     )
@@ -73,16 +71,33 @@ def compare(
     vectors: Mapping[str, Source] | Iterable[tuple[str, Source]],
     analogies: Sets[AnalogySet] = None,
     similarity: Sets[SimilaritySet] = None,
+    *,
+    ner: Sets[EntitySet] = None,
     **policy: Any,
 ) -> Comparison:
     """`evaluate` several named sets of vectors, one at a time, into one table."""
-    benchmarks = read_benchmarks(analogies, similarity)
+    questions, pairs, tagged = _read_all(analogies, similarity, ner)
     named: Any = vectors.items() if isinstance(vectors, Mapping) else vectors
-    if not (scores := {name: evaluate(source, *benchmarks, **policy) for name, source in named}):
+    scores = {name: evaluate(source, questions, pairs, ner=tagged, **policy) for name, source in named}
+    if not scores:
         raise GloveError("there are no vectors to compare")
     return Comparison(scores)
 
 
-def _read(sources: Any, kind: type[Set]) -> list[Set]:
-    several = isinstance(sources, Iterable) and not isinstance(sources, str)
-    return list(map(kind.load, sources if several else [] if sources is None else [sources]))
+def _read_all(
+    analogies: Sets[AnalogySet], similarity: Sets[SimilaritySet], ner: Sets[EntitySet]
+) -> tuple[list[AnalogySet], list[SimilaritySet], list[EntitySet]]:
+    seen: Counter[str] = Counter()
+
+    def distinct(benchmark: Any) -> Any:  # scores are looked up by name, and two files may share one
+        seen[benchmark.name] += 1
+        repeat = seen[benchmark.name]
+        return benchmark if repeat == 1 else replace(benchmark, name=f"{benchmark.name} ({repeat})")
+
+    def read(sources: Any, kind: type[Set]) -> list[Set]:
+        several = isinstance(sources, Iterable) and not isinstance(sources, str)
+        return [
+            distinct(kind.load(s)) for s in (sources if several else [] if sources is None else [sources])
+        ]
+
+    return read(analogies, AnalogySet), read(similarity, SimilaritySet), read(ner, EntitySet)

@@ -1,15 +1,16 @@
 """The results of an evaluation, as tables and as JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from glove_jax.evaluation.analogies import AnalogyScore
+from glove_jax.evaluation.ner.score import EntityScore
 from glove_jax.evaluation.policy import Policy
 from glove_jax.evaluation.similarity import SimilarityScore
 from glove_jax.tables import Table, Tabular
 
-Score = AnalogyScore | SimilarityScore
-_MEANING = "Accuracy (%) and Spearman's rho (x 100)"
+Score = AnalogyScore | SimilarityScore | EntityScore
+_MEANING = "Accuracy, Spearman's rho or entity F1 (x 100)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,6 +19,7 @@ class Scores(Tabular):
 
     analogies: list[AnalogyScore]
     similarity: list[SimilarityScore]
+    ner: list[EntityScore]
     policy: Policy
     words: int
 
@@ -25,8 +27,8 @@ class Scores(Tabular):
         return asdict(self)
 
     def summary(self) -> dict[str, float | None]:
-        """Each benchmark's accuracy or correlation, by its name."""
-        return {score.name: _value(score) for score in (*self.analogies, *self.similarity)}
+        """Each benchmark's accuracy, correlation or F1, by its name."""
+        return {score.name: _value(score) for score in (*self.analogies, *self.similarity, *self.ner)}
 
     def rows(self, sections: bool) -> list[tuple[str, Score]]:
         """Every score with its label, indented under the benchmark that it is part of."""
@@ -34,7 +36,11 @@ class Scores(Tabular):
         for score in self.analogies:
             parts = score.groups + (score.sections if sections and len(score.sections) > 1 else ())
             rows += [(score.name, score), *((f"  {part.name}", part) for part in parts)]
-        return rows + [(score.name, score) for score in self.similarity]
+        rows += [(score.name, score) for score in self.similarity]
+        for score in self.ner:
+            gain = replace(score, f1=score.f1 - score.discrete, interval=score.gain_interval)
+            rows += [(score.name, score), ("  gain from the vectors", gain)]
+        return rows
 
     def table(self) -> Table:
         rows = [(label, *_cells(score)) for label, score in self.rows(sections=True)]
@@ -64,6 +70,8 @@ class Comparison(Tabular):
 
 
 def _value(score: Score) -> float | None:
+    if isinstance(score, EntityScore):
+        return score.f1
     return score.accuracy if isinstance(score, AnalogyScore) else score.spearman
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from glove_jax.errors import GloveError
 from glove_jax.files import PathLike
+from glove_jax.parallel import claim_cpu_devices
 from glove_jax.plots.canvas import VERBATIM, add_axes, add_legend, blank, colour
 from glove_jax.runs import Run
 
@@ -67,6 +68,7 @@ def weighting(x_max: float | Sequence[float] = 100, alpha: float | Sequence[floa
     """Draw f(x) = min(1, (x / x_max)^alpha), the paper's Figure 1, for each pair of settings."""
     from glove_jax.model.loss import weight
 
+    claim_cpu_devices()  # or later training would find JAX started with one
     cutoffs, powers = np.atleast_1d(x_max), np.atleast_1d(alpha)
     if not (np.isfinite([*cutoffs, *powers]).all() and (cutoffs > 0).all() and (powers >= 0).all()):
         raise GloveError("x_max must be above 0, alpha at least 0, and both finite")

@@ -1,7 +1,6 @@
 """The devices, and the one axis along which everything is sharded."""
 
 import contextlib
-import os
 from collections.abc import Generator
 from typing import Any
 
@@ -11,7 +10,7 @@ import psutil
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from glove_jax.errors import GloveError
-from glove_jax.parallel import cores
+from glove_jax.parallel import claim_cpu_devices
 from glove_jax.training.layout import Batching
 
 AXIS = "devices"
@@ -24,14 +23,8 @@ def mesh_of(devices: Any) -> Mesh:
 
 
 def default_mesh(devices: int | None, bytes_per_device: int) -> Mesh:
-    """Every accelerator, or a device for each core that fits in memory; or the first `devices`.
-
-    The number of CPU devices can be set only before JAX starts, and a user's own choice stands.
-    """
-    flags = os.environ.get("XLA_FLAGS", "")
-    if jax.config.values["jax_num_cpu_devices"] < 1 and "host_platform_device_count" not in flags:
-        with contextlib.suppress(RuntimeError):
-            jax.config.update("jax_num_cpu_devices", max(devices or 0, cores()))
+    """Every accelerator, or a device for each core that fits in memory; or the first `devices`."""
+    claim_cpu_devices(devices or 0)
     if devices and devices > jax.device_count():
         raise GloveError(f"--devices is {devices}, but JAX has started with {jax.device_count()}")
     if not devices and jax.default_backend() == "cpu":
