@@ -1,0 +1,127 @@
+"""A study: is the weighted log-squared error better than cross-entropy on long-tailed counts?
+
+The counts, the model's size, the epochs and the trainer are the same for all. Each objective's rate is
+doubled or halved for as long as that helps on benchmarks that are not reported.
+"""
+
+import bisect
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+import glove_jax
+from experiments.paper.lab import Lab
+from experiments.paper.report import STYLES, Section, cells, deviation, legend, mean, panels, table, verdict
+
+ARMS: dict[str, dict[str, Any]] = {
+    "GloVe": {},
+    "Cross-entropy": {"method": "softmax", "sample": 0},
+    "Skip-Gram": {"method": "sgns", "sample": 0},
+    "Cross-entropy, subsampled": {"method": "softmax"},
+    "Skip-Gram, subsampled": {"method": "sgns"},
+}
+
+
+def _tuned(lab: Lab, arm: dict[str, Any]) -> tuple[dict[str, Any], dict[int, float]]:
+    """The arm at its best rate, and the tuning score for each power of 2 times the default that was tried."""
+    default, tried = lab.small(**arm).config["settings"]["learning_rate"], {}
+
+    def at(power: int) -> dict[str, Any]:
+        return arm | ({"learning_rate": round(default * 2**power, 5)} if power else {})
+
+    def score(power: int) -> float:
+        try:
+            scores = lab.scores(lab.small(**at(power)), "tuning", **lab.benchmarks.tuning)
+        except glove_jax.Diverged:
+            return -math.inf
+        return mean(scores[benchmark.name] for benchmark in lab.benchmarks.tuning.values())
+
+    best = 0
+    while untried := [
+        p for p in (best, best - 1, best + 1) if p not in tried and abs(p) <= lab.size.doublings
+    ]:
+        tried |= {power: score(power) for power in untried}
+        best = max(tried, key=tried.__getitem__)
+    return at(best), dict(sorted(tried.items()))
+
+
+def _by_band(lab: Lab, labels: list[str]) -> dict[str, list[Any]]:
+    """The benchmarks' items by the frequency of their rarest word. Pairs are pooled by their rank in their set."""
+    vocabulary = lab.counts().vocabulary
+    frequency = dict(zip(vocabulary.words, vocabulary.frequencies.tolist(), strict=True))
+
+    def band(words: Sequence[str]) -> str:
+        return labels[bisect.bisect(lab.size.bands, min(frequency.get(word.lower(), 0) for word in words))]
+
+    questions = [row for rows in lab.benchmarks.analogies.sections.values() for row in rows]
+    pairs = [
+        (a, b, rank / len(benchmark.pairs))
+        for benchmark in lab.benchmarks.similarity
+        for (a, b, _), rank in zip(
+            benchmark.pairs, rankdata([pair[2] for pair in benchmark.pairs]), strict=True
+        )
+        if a.lower() != b.lower()  # SCWS has these, and every method gives them a cosine of 1
+    ]
+    return {
+        "analogies": [
+            glove_jax.AnalogySet(f"analogies {label}", {"all": [q for q in questions if band(q) == label]})
+            for label in labels
+        ],
+        "similarity": [
+            glove_jax.SimilaritySet(f"similarity {label}", [p for p in pairs if band(p[:2]) == label])
+            for label in labels
+        ],
+    }
+
+
+def section(lab: Lab) -> Section:
+    edges = lab.size.bands
+    labels = [f"under {edges[0]:,}", *map("{:,} to {:,}".format, edges, edges[1:]), f"{edges[-1]:,} and up"]
+    banded, results, rates = _by_band(lab, labels), {}, []
+    for name, arm in ARMS.items():
+        arm, tried = _tuned(lab, arm)
+        runs = [lab.small(seed, **arm) for seed in lab.size.seeds]
+        results[name] = [
+            lab.scores(r) | lab.headline(lab.scores(r)) | lab.scores(r, "bands", **banded) for r in runs
+        ]
+        scores = ", ".join(f"x {2.0**power:g}: {score:.1f}" for power, score in tried.items())
+        rates.append((name, f"{runs[0].config['settings']['learning_rate']:.3f}", scores))
+
+    across = "occurrences of the rarest word"
+    figure, row = panels((across, "analogy accuracy (%)"), (across, "similarity (Spearman x 100)"))
+    for axes, sets in zip(row, banded.values(), strict=True):
+        for k, ((name, seeds), style) in enumerate(zip(results.items(), STYLES, strict=True)):
+            values = [[seed[band.name] for seed in seeds] for band in sets]
+            x = np.arange(len(sets)) + 0.03 * (k - 2)  # apart, so that the bars show
+            axes.errorbar(x, [*map(mean, values)], [*map(deviation, values)], label=name, capsize=2, **style)
+        axes.set_xticks(range(len(labels)), labels)
+    legend(figure)
+
+    overall = ["analogies", "similarity", lab.benchmarks.similarity[-1].name]
+    bands = [band.name for sets in banded.values() for band in sets]
+    covered = ["Items", *(results["GloVe"][0][f"{band} covered"] for band in bands)]
+    rare = [*overall, *(sets[0].name for sets in banded.values())]
+    verdicts = [
+        verdict(measure, {name: [seed[measure] for seed in results[name]] for name in ("GloVe", rival)})
+        for rival in ("Cross-entropy", "Skip-Gram")
+        for measure in rare
+    ]
+    return Section(
+        "Least squares against cross-entropy",
+        [
+            f"At {lab.small_settings}.",
+            table(
+                ("Objective", *overall), [(name, *cells(seeds, overall)) for name, seeds in results.items()]
+            ),
+            table(
+                ("Objective", *bands),
+                [*((name, *cells(seeds, bands)) for name, seeds in results.items()), covered],
+            ),
+            table(("Objective", "Rate", "Tuning score by multiple of the default rate"), rates),
+            "\n".join(verdicts),
+        ],
+        {"objectives": figure},
+    )
