@@ -17,7 +17,7 @@ def cores() -> int:
 
 
 def claim_cpu_devices(least: int = 0) -> None:
-    """Give JAX a CPU device for each core. That works only before it starts, and a user's own choice stands."""
+    """Give JAX a CPU device for each core. It works only before JAX starts, and a user's choice stands."""
     import jax
 
     flags = os.environ.get("XLA_FLAGS", "")

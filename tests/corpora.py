@@ -24,3 +24,7 @@ def as_text(documents):
 def topic_purity(vectors):
     """How often a word's nearest neighbour is of its own topic. Chance is a quarter."""
     return np.mean([vectors.nearest(word, 1)[0].word[0] == word[0] for word in vectors if word != "the"])
+
+
+def as_conll(sentences):
+    return "\n".join("".join(f"{word} {tag}\n" for word, tag in sentence) for sentence in sentences)

@@ -1,4 +1,4 @@
-"""The notebook, the manual's Python, and the experiments, at a tiny size."""
+"""The notebooks, the manual's Python, and the experiments, at a tiny size."""
 
 import json
 import re
@@ -12,7 +12,6 @@ import pytest
 
 import glove_jax
 from experiments import methods, speed
-from glove_jax import demo
 from glove_jax.counts.formats import RECORD
 
 ROOT = Path(__file__).parent.parent
@@ -21,21 +20,35 @@ ROOT = Path(__file__).parent.parent
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
     """A folder with a corpus.txt that has the words which the examples ask about."""
-    names = "ice steam solid gas color matrix red row rows column two file larger man king woman frog"
-    renamed = dict(zip((f"{topic}{k}" for k in range(5) for topic in "abcd"), names.split(), strict=False))
+    names = "ice steam solid gas color matrix red row rows column columns two file larger man king woman frog"
+    renamed = dict(zip((f"{topic}{k}" for k in range(6) for topic in "abcd"), names.split(), strict=False))
     documents = [[renamed.get(word, word) for word in line] for line in corpora.topical()]
     (tmp_path / "corpus.txt").write_text(corpora.as_text(documents))
     (tmp_path / "pairs.txt").write_text("ice steam 3\nice gas 2\nred row 1\n")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demo, "documentation", lambda: documents)
 
 
-def test_the_notebook_runs(workplace):
+def run_notebook(name):
+    """With the one line that names the corpus changed, and a short grid."""
     names = {}
-    for cell in json.loads((ROOT / "notebooks" / "tour.ipynb").read_text())["cells"]:
+    for cell in json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_text())["cells"]:
         if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert len(names["run"].metrics) == 30
+            source = "".join(cell["source"]).replace("demo.documentation()", '"corpus.txt"')
+            exec(source.replace("epochs=20", "epochs=2"), names)
+    return names
+
+
+def test_the_tour_runs(workplace):
+    assert len(run_notebook("tour")["run"].metrics) == 30
+
+
+def test_the_ablation_runs(workplace):
+    assert [row["plurals"] is not None for row in run_notebook("ablation")["result"].rows] == [True] * 27
+
+
+def test_a_loss_written_by_hand_gives_the_built_in_result(workplace):
+    names = run_notebook("your-own-loss")
+    np.testing.assert_allclose(names["by_hand"].vectors.matrix, names["built_in"].vectors.matrix, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -112,8 +112,8 @@ def _introduction(lab: Lab) -> str:
     return (
         f"# GloVe on {plain(', '.join(Path(name).name for name in lab.corpus))}\n\n"
         f"{tokens:,} tokens of {words:,} words. The paper's figures come from a corpus "
-        f"{published.TOKENS / tokens:,.0f} times as large. A figure with ± is the mean and standard deviation "
-        f"of {len(lab.size.seeds)} seeds; any other is one run."
+        f"{published.TOKENS / tokens:,.0f} times as large. A figure with ± is the mean and standard "
+        f"deviation of {len(lab.size.seeds)} seeds; any other is one run."
     )
 
 

@@ -1,6 +1,5 @@
 """The counts, runs and scores that the experiments share. Each is made once, and kept in one folder."""
 
-import itertools
 import json
 import time
 from collections.abc import Callable, Iterator
@@ -81,10 +80,10 @@ class Lab:
 
     def _first(self, tokens: int) -> Iterator[list[str]]:
         reading = {name: value for name, value in self.size.counting.items() if name != "window"}
-        lines = glove_jax.documents(self.corpus, **reading)
-        for line in itertools.takewhile(lambda _: tokens > 0, lines):
+        for line in glove_jax.documents(self.corpus, **reading):
             yield line[:tokens]
-            tokens -= len(line)
+            if (tokens := tokens - len(line)) <= 0:
+                return
 
     def run(self, method: str, **settings: Any) -> Run:
         """Train, resume or load. `settings` may include `window`, `context` and `fraction`."""
@@ -143,7 +142,7 @@ class Lab:
         vectors: Callable[[Run], Any] = lambda run: run.vectors,
         **options: Any,
     ) -> Scores:
-        """Scores on the reported benchmarks. Other `vectors`, or `options` of `evaluate`, need their own `part`."""
+        """On the reported benchmarks. Other `vectors`, or `options` of `evaluate`, need their own `part`."""
 
         def compute() -> Scores:
             found = glove_jax.evaluate(vectors(Run.load(str(run.path))), **self.reported | options)

@@ -49,7 +49,7 @@ def _tuned(lab: Lab, arm: dict[str, Any]) -> tuple[dict[str, Any], dict[int, flo
 
 
 def _by_band(lab: Lab, labels: list[str]) -> dict[str, list[Any]]:
-    """The benchmarks' items by the frequency of their rarest word. Pairs are pooled by their rank in their set."""
+    """The benchmarks' items by the frequency of their rarest word. Pairs pool by rank in their set."""
     vocabulary = lab.counts().vocabulary
     frequency = dict(zip(vocabulary.words, vocabulary.frequencies.tolist(), strict=True))
 

@@ -19,7 +19,7 @@ def section(lab: Lab) -> Section:
     return Section(
         "Table 2: analogies",
         [
-            f"Accuracy (%) at {lab.size.dim} dimensions, on the {covered:,} questions that the vocabulary covers.",
+            f"Accuracy (%) at {lab.size.dim} dimensions, on the {covered:,} questions that are covered.",
             table(("Method", "Epochs", "Semantic", "Syntactic", "Total", "Paper, d 300"), rows),
         ],
     )

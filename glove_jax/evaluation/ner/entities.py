@@ -1,6 +1,7 @@
 """From tags to entities, and their F1, by the rules of CoNLL's own scorer."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +25,7 @@ def entities(tags: Sequence[str]) -> set[tuple[str, int, int]]:
     """Each entity's type, first token and end."""
     tags = as_bio(tags)
     cuts = [k for k, tag in enumerate([*tags, "O"]) if tag[0] != "I"]
-    return {
-        (tags[first][2:], first, end)
-        for first, end in zip(cuts, cuts[1:], strict=False)
-        if tags[first] != "O"
-    }
+    return {(tags[first][2:], first, end) for first, end in pairwise(cuts) if tags[first] != "O"}
 
 
 def tally(found: Iterable[Sequence[str]], true: Iterable[Sequence[str]]) -> Tally:

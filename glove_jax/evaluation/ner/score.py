@@ -12,7 +12,7 @@ from glove_jax.evaluation.ner.features import Encoded
 from glove_jax.evaluation.policy import Prepared
 from glove_jax.vectors.geometry import unit
 
-LENGTH = 4.0  # of every vector, so that no method gains from its scale
+LENGTH = 1.5  # of every vector, so that no method gains from its scale
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ _OPTIMIZER = optax.lbfgs()
 def train_and_tag(benchmark: EntitySet, encoded: Encoded, vectors: NDArray[Any]) -> tuple[float, Tally]:
     """The best dev F1, and that tagger's tally on the test sentences.
 
-    `vectors` has a row for each of `encoded.words`. The loss is convex and starts from zero, so there is no seed.
+    `vectors` has a row for each of `encoded.words`. The loss is convex, so there is no seed.
     """
     claim_cpu_devices()
     tagger = Tagger(encoded.features, len(encoded.tags))
