@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
     """A folder with a corpus.txt that has the words which the examples ask about."""
-    names = "ice steam solid gas color matrix red row rows column columns two file larger man king woman frog"
+    names = "ice steam solid gas row rows column columns man king woman frog"
     renamed = dict(zip((f"{topic}{k}" for k in range(6) for topic in "abcd"), names.split(), strict=False))
     documents = [[renamed.get(word, word) for word in line] for line in corpora.topical()]
     (tmp_path / "corpus.txt").write_text(corpora.as_text(documents))
@@ -33,7 +33,7 @@ def run_notebook(name):
     names = {}
     for cell in json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_text())["cells"]:
         if cell["cell_type"] == "code":
-            source = "".join(cell["source"]).replace("demo.documentation()", '"corpus.txt"')
+            source = "".join(cell["source"]).replace("list(demo.documentation())", '"corpus.txt"')
             exec(source.replace("epochs=20", "epochs=2"), names)
     return names
 

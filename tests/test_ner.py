@@ -103,10 +103,11 @@ def test_files_as_people_save_them(tmp_path, text):
     [
         (CLEAN + "Oslo S-LOC\n", "line 8: expected a token, then O, B-TYPE or I-TYPE"),
         (CLEAN.replace("\n", "\n\n"), "no sentence of two tokens"),
+        ("1 Ann B-PER\n2 ran O\n", "numbers in its first column"),
         ("a O\n" * 6000, "over 5,000 tokens"),
         ("a O\nb O\n\n" * 20, "no entities among its train sentences"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_bad_files_are_named(tmp_path, text, cause):
     (tmp_path / "file").write_text(text)

@@ -66,10 +66,19 @@ def test_what_is_missing_is_reported_before_any_work(tmp_path, command):
     ):
         paper.main(command)
     assert not (tmp_path / "out").exists()
+    (tmp_path / "questions.txt").write_text("man king woman queen\n")
+    with pytest.raises(SystemExit, match="covers nothing in questions"):
+        paper.main(command)
 
 
 def test_a_folder_is_not_continued_with_other_inputs(tmp_path, command):
     paper.main([*command, "--only", "table1_ratios"])
+    with (tmp_path / "questions.txt").open("r+") as file:
+        original = file.read()
+        file.write("a1 a2 b1 b2\n")
+    with pytest.raises(SystemExit, match="another benchmark"):
+        paper.main(command)
+    (tmp_path / "questions.txt").write_text(original)
     (tmp_path / "other.txt").write_text("a0 b0 a1 b1 " * 9)
     with pytest.raises(SystemExit, match="another corpus"):
         paper.main([str(tmp_path / "other.txt"), *command[1:]])

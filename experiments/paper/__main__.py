@@ -9,6 +9,7 @@ The same command continues after an interruption.
 import argparse
 import json
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import glove_jax
 from experiments.paper import published
-from experiments.paper.lab import Benchmarks, Lab
+from experiments.paper.lab import Benchmarks, Lab, digest
 from experiments.paper.report import plain
 from experiments.paper.sizes import SIZES
 
@@ -90,21 +91,42 @@ def _open_lab(args: argparse.Namespace) -> Lab:
         raise glove_jax.GloveError(f"{args.out} holds other files: choose another --out")
 
     lab = Lab(args.corpus, args.out, SIZES[args.size], benchmarks, args.probes, args.released)
-    files = (file for name in args.corpus for file in (Path(name), *sorted(Path(name).rglob("*"))))
-    given = {
-        "corpus": [(file.name, file.stat().st_size) for file in files if file.is_file()] or args.corpus,
-        "size": asdict(lab.size),
-        **{
-            name: vars(args)[name]
-            for name in ("analogies", "similarity", "tuning_analogies", "tuning_similarity")
-        },
-    }
-    if not (args.out / "counts" / "counts").exists():
-        lab.counts()  # so that a corpus which cannot be read is not remembered
-    before = lab.remember("arguments", lambda: given)
-    if changed := [name for name, value in json.loads(json.dumps(given)).items() if before[name] != value]:
-        raise glove_jax.GloveError(f"{args.out} was begun with another {changed[0]}: choose another --out")
+
+    def same(name: str, given: object) -> None:
+        if json.dumps(lab.remember(name, lambda: given)) != json.dumps(given):
+            raise glove_jax.GloveError(f"{args.out} was begun with another {name}: choose another --out")
+
+    lab.counts()  # each input is remembered only once it has proved usable
+    same("corpus", [entry for name in args.corpus for entry in _listing(Path(name), args.out)] or args.corpus)
+    same("size", asdict(lab.size))
+    _check_coverage(lab)
+    same("benchmark", digest([benchmarks.analogies, benchmarks.similarity, benchmarks.tuning]))
     return lab
+
+
+def _listing(corpus: Path, out: Path) -> list[tuple[str, int]]:
+    """The names and sizes of the files that are read."""
+    inside = (path for path in corpus.rglob("*") if "/." not in f"/{path.relative_to(corpus).as_posix()}")
+    files = (path for path in (corpus, *sorted(inside)) if not path.resolve().is_relative_to(out.resolve()))
+    return [(path.name, path.stat().st_size) for path in files if path.is_file()]
+
+
+def _check_coverage(lab: Lab) -> None:
+    words, sets = set(lab.counts().words), lab.benchmarks
+
+    def covers(rows: Iterable[Sequence[str]]) -> bool:
+        return any(words.issuperset(map(str.lower, row)) for row in rows)
+
+    absent = [
+        s for s in (sets.analogies, sets.tuning["analogies"]) if not any(map(covers, s.sections.values()))
+    ]
+    absent += [
+        s for s in (sets.similarity[-1], sets.tuning["similarity"]) if not covers(p[:2] for p in s.pairs)
+    ]
+    if absent:
+        raise glove_jax.GloveError(
+            f"the corpus covers nothing in {absent[0].name}: name benchmarks that suit it"
+        )
 
 
 def _introduction(lab: Lab) -> str:

@@ -1,5 +1,7 @@
 """The weighting's x_max and alpha, the output W + W~, and the target ln X."""
 
+from typing import Any
+
 import glove_jax
 from experiments.paper.lab import MEASURES, Lab, Scores
 from experiments.paper.report import STYLES, Section, cells, legend, mean, panels, table
@@ -12,7 +14,7 @@ def _word_alone(run: glove_jax.Run) -> glove_jax.Vectors:
 def section(lab: Lab) -> Section:
     size = lab.size
 
-    def scores(seed: int = 0, **changes: object) -> Scores:
+    def scores(seed: int = 0, **changes: Any) -> Scores:
         return lab.headline(lab.scores(lab.small(seed, **changes)))
 
     figure, row = panels(*(("x_max", label) for label in MEASURES.values()))

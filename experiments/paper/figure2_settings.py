@@ -25,7 +25,7 @@ def section(lab: Lab) -> Section:
         axes.plot(
             list(theirs), list(theirs.values()), label="overall in the paper (6B tokens)", **PAPER_STYLE
         )
-        axes.set_ylim(0, 80)
+        axes.set_ylim(0, 85)
     legend(figure)
 
     widest, rows = size.windows[-1], []

@@ -4,10 +4,14 @@ The paper gave word2vec one epoch, and varied its time through the number of neg
 epochs. Its rate decays over a run, so each of its points is a whole run. Use an idle machine.
 """
 
+import os
 import statistics
 from typing import Any
 
+import jax
+
 import glove_jax
+from experiments.paper import published
 from experiments.paper.lab import MEASURES, NAMES, WORD2VEC, Lab
 from experiments.paper.report import STYLES, Section, cells, deviation, legend, mean, panels, table, verdict
 
@@ -34,8 +38,10 @@ def _curves(lab: Lab) -> dict[str, list[Point]]:
     ]
     curves = {"glove": [list(point) for point in zip(*seeds, strict=True)]}
     for method in WORD2VEC:
-        runs = [[lab.main(method, epochs=epochs)] for epochs in size.epochs[method][:-1]] + [
-            lab.repeats(method)
+        *shorter, longest = size.race[method]
+        runs = [
+            *([lab.main(method, epochs=epochs)] for epochs in shorter),
+            lab.repeats(method, epochs=longest),
         ]
         curves[method] = [
             [timed(len(run.metrics), reading + run.summary()["seconds"], lab.scores(run)) for run in point]
@@ -45,7 +51,7 @@ def _curves(lab: Lab) -> dict[str, list[Point]]:
 
 
 def _seconds(point: Point) -> float:
-    return statistics.fmean(seed["seconds"] for seed in point)
+    return statistics.median(seed["seconds"] for seed in point)
 
 
 def section(lab: Lab) -> Section:
@@ -59,6 +65,9 @@ def section(lab: Lab) -> Section:
         axes.set_xlim(left=0)
     legend(figure)
 
+    hardware = lab.remember(
+        "hardware", lambda: f"GloVe on {jax.devices()[0].device_kind} and word2vec on {os.cpu_count()} cores"
+    )
     rows, verdicts = [], []
     for method in WORD2VEC:
         rival = curves[method][-1]
@@ -68,8 +77,8 @@ def section(lab: Lab) -> Section:
         best = max(in_time, key=lambda point: sum(mean(seed[m] for seed in point) for m in MEASURES))
         for name, point in (
             (NAMES[method], rival),
-            ("GloVe in that time", in_time[-1]),
-            ("at its best epoch", best),
+            ("GloVe", in_time[-1]),
+            ("GloVe at its best epoch so far", best),
         ):
             rows.append((name, point[0]["epochs"], f"{_seconds(point):.0f}", *cells(point, MEASURES)))
         verdicts += [
@@ -80,6 +89,7 @@ def section(lab: Lab) -> Section:
         "Figure 4: GloVe against word2vec at equal time",
         [
             table(("Method", "Epochs", "Seconds", "Analogies", "Mean similarity"), rows),
+            f"Seconds are the median of the seeds, with {hardware}. In the paper, {published.BY_HOURS}.",
             "With GloVe stopped at its best epoch, which favours it:",
             "\n".join(verdicts),
         ],

@@ -1,5 +1,6 @@
 """The counts, runs and scores that the experiments share. Each is made once, and kept in one folder."""
 
+import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator
@@ -87,6 +88,8 @@ class Lab:
 
     def run(self, method: str, **settings: Any) -> Run:
         """Train, resume or load. `settings` may include `window`, `context` and `fraction`."""
+        if method == "glove":
+            settings["epochs"] = self.size.epochs_by_dim.get(settings["dim"], settings["epochs"])
         path = self.folder / "runs" / _name(method, settings)
         if (path / "config.json").exists() and (run := Run.load(path)).config["finished"]:
             return run
@@ -110,11 +113,9 @@ class Lab:
     def main(self, method: str, seed: int = 0, **changes: Any) -> Run:
         """A method's run for the tables."""
         size = self.size
-        if method in FACTORIZATIONS:
-            own: dict[str, Any] = {"contexts": size.contexts}
-        else:
-            own = {"epochs": size.epochs[method][-1]}
-            own |= size.word2vec if method in WORD2VEC else {"eval_every": size.eval_every}
+        own = size.methods.get(method, {"contexts": size.contexts})
+        if method not in (*FACTORIZATIONS, *WORD2VEC):
+            own = own | {"eval_every": size.eval_every}
         return self.run(method, **{"dim": size.dim, "seed": seed} | own | changes)
 
     def repeats(self, method: str, **changes: Any) -> list[Run]:
@@ -161,6 +162,11 @@ class Lab:
             "analogies": scores[self.benchmarks.analogies.name],
             "similarity": fmean(known) if known else None,
         }
+
+
+def digest(content: object) -> str:
+    """Short, and different if a benchmark's file is edited."""
+    return hashlib.sha256(json.dumps(content, default=vars).encode()).hexdigest()[:12]
 
 
 def _name(kind: str, settings: dict[str, Any]) -> str:

@@ -1,7 +1,8 @@
 """A study: is the weighted log-squared error better than cross-entropy on long-tailed counts?
 
 The counts, the model's size, the epochs and the trainer are the same for all. Each objective's rate is
-doubled or halved for as long as that helps on benchmarks that are not reported.
+doubled or halved for as long as that helps on benchmarks that are not reported, which also choose GloVe's
+x_max. Cross-entropy is the paper's equation 13, and SGNS is Skip-Gram with negative sampling.
 """
 
 import bisect
@@ -19,36 +20,40 @@ from experiments.paper.report import STYLES, Section, cells, deviation, legend, 
 ARMS: dict[str, dict[str, Any]] = {
     "GloVe": {},
     "Cross-entropy": {"method": "softmax", "sample": 0},
-    "Skip-Gram": {"method": "sgns", "sample": 0},
+    "SGNS": {"method": "sgns", "sample": 0},
+    "GloVe, subsampled": {"sample": 5e-5},
     "Cross-entropy, subsampled": {"method": "softmax"},
-    "Skip-Gram, subsampled": {"method": "sgns"},
+    "SGNS, subsampled": {"method": "sgns"},
 }
 
 
 def _tuned(lab: Lab, arm: dict[str, Any]) -> tuple[dict[str, Any], dict[int, float]]:
-    """The arm at its best rate, and the tuning score for each power of 2 times the default that was tried."""
-    default, tried = lab.small(**arm).config["settings"]["learning_rate"], {}
+    """The arm at its best, and the tuning score for each power of 2 times the default rate that was tried."""
 
-    def at(power: int) -> dict[str, Any]:
-        return arm | ({"learning_rate": round(default * 2**power, 5)} if power else {})
-
-    def score(power: int) -> float:
+    def score(settings: dict[str, Any]) -> float:
         try:
-            scores = lab.scores(lab.small(**at(power)), "tuning", **lab.benchmarks.tuning)
+            scores = lab.scores(lab.small(**settings), "tuning", **lab.benchmarks.tuning)
         except glove_jax.Diverged:
             return -math.inf
         return mean(scores[benchmark.name] for benchmark in lab.benchmarks.tuning.values())
 
-    best = 0
+    if "method" not in arm:  # subsampling shrinks the counts, and with them the best x_max
+        x_maxes = [x_max / 10 if arm else x_max for x_max in lab.size.x_maxes]
+        arm = max((arm | {"x_max": x_max} for x_max in x_maxes), key=score)
+    default, tried, best = lab.small(**arm).config["settings"]["learning_rate"], {}, 0
+
+    def at(power: int) -> dict[str, Any]:
+        return arm | ({"learning_rate": round(default * 2**power, 5)} if power else {})
+
     while untried := [
         p for p in (best, best - 1, best + 1) if p not in tried and abs(p) <= lab.size.doublings
     ]:
-        tried |= {power: score(power) for power in untried}
+        tried |= {power: score(at(power)) for power in untried}
         best = max(tried, key=tried.__getitem__)
     return at(best), dict(sorted(tried.items()))
 
 
-def _by_band(lab: Lab, labels: list[str]) -> dict[str, list[Any]]:
+def _by_band(lab: Lab, labels: list[str]) -> dict[str, Any]:
     """The benchmarks' items by the frequency of their rarest word. Pairs pool by rank in their set."""
     vocabulary = lab.counts().vocabulary
     frequency = dict(zip(vocabulary.words, vocabulary.frequencies.tolist(), strict=True))
@@ -88,14 +93,21 @@ def section(lab: Lab) -> Section:
             lab.scores(r) | lab.headline(lab.scores(r)) | lab.scores(r, "bands", **banded) for r in runs
         ]
         scores = ", ".join(f"x {2.0**power:g}: {score:.1f}" for power, score in tried.items())
-        rates.append((name, f"{runs[0].config['settings']['learning_rate']:.3f}", scores))
+        rates.append(
+            (
+                name,
+                f"{arm['x_max']:g}" if "x_max" in arm else "",
+                f"{runs[0].config['settings']['learning_rate']:.3f}",
+                scores,
+            )
+        )
 
     across = "occurrences of the rarest word"
     figure, row = panels((across, "analogy accuracy (%)"), (across, "similarity (Spearman x 100)"))
     for axes, sets in zip(row, banded.values(), strict=True):
         for k, ((name, seeds), style) in enumerate(zip(results.items(), STYLES, strict=True)):
             values = [[seed[band.name] for seed in seeds] for band in sets]
-            x = np.arange(len(sets)) + 0.03 * (k - 2)  # apart, so that the bars show
+            x = np.arange(len(sets)) + 0.03 * (k - 2.5)  # apart, so that the bars show
             axes.errorbar(x, [*map(mean, values)], [*map(deviation, values)], label=name, capsize=2, **style)
         axes.set_xticks(range(len(labels)), labels)
     legend(figure)
@@ -104,9 +116,12 @@ def section(lab: Lab) -> Section:
     bands = [band.name for sets in banded.values() for band in sets]
     covered = ["Items", *(results["GloVe"][0][f"{band} covered"] for band in bands)]
     rare = [*overall, *(sets[0].name for sets in banded.values())]
+    rivals = [
+        (f"GloVe{how}", f"{name}{how}") for how in ("", ", subsampled") for name in ("Cross-entropy", "SGNS")
+    ]
     verdicts = [
-        verdict(measure, {name: [seed[measure] for seed in results[name]] for name in ("GloVe", rival)})
-        for rival in ("Cross-entropy", "Skip-Gram")
+        verdict(measure, {name: [seed[measure] for seed in results[name]] for name in pair})
+        for pair in rivals
         for measure in rare
     ]
     return Section(
@@ -120,7 +135,7 @@ def section(lab: Lab) -> Section:
                 ("Objective", *bands),
                 [*((name, *cells(seeds, bands)) for name, seeds in results.items()), covered],
             ),
-            table(("Objective", "Rate", "Tuning score by multiple of the default rate"), rates),
+            table(("Objective", "x_max", "Rate", "Tuning score by multiple of the default rate"), rates),
             "\n".join(verdicts),
         ],
         {"objectives": figure},

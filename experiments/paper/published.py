@@ -42,4 +42,5 @@ BY_WINDOW = {
     "left": {2: 50.5, 4: 59.4, 6: 62.0, 8: 62.9, 10: 63.1},
 }
 BY_TOKENS = {1e9: 68.5, 1.6e9: 70.3, 4.3e9: 68.2, 6e9: 71.7, 42e9: 75.0}  # of five different corpora
+BY_HOURS = "GloVe reached 71.8% in 23 hours, Skip-Gram 69.1% in 13 and CBOW 65.7% in 2"
 POWER = 1.25

@@ -13,14 +13,10 @@ from matplotlib.figure import Figure
 from glove_jax import plots
 
 # Okabe and Ito's colours. Markers and dashes repeat the distinction, for print in grey.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#56B4E9", "#E69F00", "#000000")
 STYLES: list[dict[str, Any]] = [
     {"color": colour, "marker": marker, "linestyle": dashes}
-    for colour, marker, dashes in zip(
-        ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000"),
-        "os^Dv",
-        ("-", "--", "-.", ":", "-"),
-        strict=True,
-    )
+    for colour, marker, dashes in zip(COLOURS, "os^DvP", ("-", "--", "-.") * 2, strict=True)
 ]
 PAPER_STYLE: dict[str, Any] = {"color": "0.45", "marker": "x", "linestyle": ":"}
 
@@ -108,5 +104,5 @@ def legend(figure: Figure) -> None:
     handles = {}
     for axes in figure.axes:
         handles |= {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    columns = min(len(handles), 2 * len(figure.axes))
+    columns = min(len(handles), len(figure.axes) + 1)
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=columns, frameon=False)

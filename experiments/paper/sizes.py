@@ -1,6 +1,6 @@
 """The three sizes at which every experiment runs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -12,14 +12,16 @@ class Size:
     # The methods side by side: Tables 2 to 4, Figure 4 and the study of time.
     dim: int
     ner_dim: int
-    epochs: dict[str, tuple[int, ...]]  # the last are the tables'; word2vec's others are points of Figure 4
+    methods: dict[str, dict[str, Any]]
+    race: dict[str, tuple[int, ...]]  # word2vec's epochs in Figure 4, where the last has every seed
     eval_every: int
-    word2vec: dict[str, Any]
     contexts: int = 10_000
 
     # One thing varied at a time: Figures 2 and 3, the ablations and the study of objectives.
     small: dict[str, Any]
     dims: tuple[int, ...]
+    corpus_dim: int  # Figure 3's
+    epochs_by_dim: dict[int, int] = field(default_factory=dict)  # for any GloVe run, in place of the above
     windows: tuple[int, ...] = (2, 4, 6, 8, 10)
     fractions: tuple[int, ...] = (16, 8, 4, 2, 1)  # the first 1/16 of the corpus, and so on
     x_maxes: tuple[float, ...] = (10, 100, 1000)
@@ -28,39 +30,54 @@ class Size:
     doublings: int = 4  # how far from its default a learning rate is sought, each way
 
 
+# 1e-4 is the sample of word2vec's own demo, on a corpus of this size.
 TWO_CORES = Size(
     counting={"window": 10},
     dim=100,
     ner_dim=100,  # the paper's is 50, which would mean training every method again
-    epochs={"glove": (100,), "ivlbl": (25,), "skip-gram": (1, 5), "cbow": (1, 5, 15)},
+    methods={
+        "glove": {"epochs": 100},
+        "ivlbl": {"epochs": 25},
+        "skip-gram": {"epochs": 5, "negatives": 5, "sample": 1e-4},
+        "cbow": {"epochs": 15, "negatives": 5, "sample": 1e-4},
+    },
+    race={"skip-gram": (1, 5), "cbow": (1, 5, 15)},
     eval_every=5,
-    word2vec={"negatives": 5, "sample": 1e-4},  # the sample of word2vec's own demo, on a corpus of this size
     small={"dim": 50, "epochs": 15},
     dims=(25, 50, 100, 200, 300),
+    corpus_dim=50,
 )
 
 PAPER = Size(
     counting={"window": 10, "max_vocab": 400_000},
     dim=300,
     ner_dim=50,
-    epochs={"glove": (100,), "ivlbl": (25,), "skip-gram": (1, 5), "cbow": (1, 5, 15)},
+    methods={
+        "glove": {"epochs": 100},
+        "ivlbl": {"epochs": 25, "negatives": 25, "smoothing": 1},
+        "skip-gram": {"epochs": 1, "negatives": 10},
+        "cbow": {"epochs": 1, "negatives": 10},
+    },
+    race={"skip-gram": (1, 3), "cbow": (1, 5)},
     eval_every=5,
-    word2vec={"negatives": 10},
     small={"dim": 100, "epochs": 50},
     dims=(25, 50, 100, 200, 300, 600),
+    corpus_dim=300,
+    epochs_by_dim={50: 50, 300: 100, 600: 100},
     bands=(3_000, 100_000),
 )
 
-TINY = replace(
-    TWO_CORES,
+TINY = Size(
+    counting={"window": 10},
     seeds=(0, 1),
     dim=8,
     ner_dim=8,
-    epochs={"glove": (2,), "ivlbl": (2,), "skip-gram": (1, 2), "cbow": (1, 2)},
+    methods={method: {"epochs": 2} for method in TWO_CORES.methods},
+    race={"skip-gram": (1, 2), "cbow": (1, 2)},
     eval_every=1,
-    word2vec={},
     small={"dim": 8, "epochs": 2},
     dims=(4, 8),
+    corpus_dim=8,
     windows=(2, 10),
     fractions=(2, 1),
     x_maxes=(10, 100),

@@ -11,7 +11,7 @@ def section(lab: Lab) -> Section:
     name, rows = lab.benchmarks.analogies.name, []
     for method, label in NAMES.items():
         seeds = [lab.scores(run) for run in lab.repeats(method)]
-        epochs = lab.size.epochs.get(method, [""])[-1]
+        epochs = lab.size.methods.get(method, {}).get("epochs", "")
         rows.append(
             (label, epochs, *cells(seeds, ("semantic", "syntactic", name)), published.ANALOGIES[method])
         )

@@ -6,8 +6,8 @@ from typing import Any
 
 import glove_jax
 from experiments.paper import published
-from experiments.paper.lab import NAMES, Lab
-from experiments.paper.report import Section, spread, table
+from experiments.paper.lab import NAMES, Lab, digest
+from experiments.paper.report import Section, mean, spread, table
 
 NEEDS_GENSIM = True
 
@@ -17,20 +17,31 @@ def section(lab: Lab) -> Section:
         def score(benchmark: glove_jax.EntitySet) -> dict[str, Any]:
             return glove_jax.evaluate(vectors, ner=benchmark).to_json()["ner"][0]
 
-        return [lab.remember(f"{name}/ner-{b.name}", partial(score, b)) for b in lab.benchmarks.ner]
+        return [lab.remember(f"{name}/ner-{digest(b)}", partial(score, b)) for b in lab.benchmarks.ner]
+
+    def row(label: str, seeds: list[list[dict[str, Any]]], theirs: object) -> list[object]:
+        cells: list[object] = []
+        for scores in zip(*seeds, strict=True):
+            ends = zip(*(score["gain_interval"] for score in scores), strict=True)
+            cells += spread(score["f1"] for score in scores), "{:+.1f} to {:+.1f}".format(*map(mean, ends))
+        return [label, *cells, theirs]
 
     rows, seeds = [], []
     for method, label in NAMES.items():
         seeds = [tagged(lab.name(run), run.path) for run in lab.repeats(method, dim=lab.size.ner_dim)]
-        ours = (spread(score["f1"] for score in scores) for scores in zip(*seeds, strict=True))
-        rows.append((label, *ours, published.CONLL_TEST.get(method, "")))
-    rows.insert(
-        0, ("Discrete", *(spread([s["discrete"]]) for s in seeds[0]), published.CONLL_TEST["discrete"])
-    )
+        rows.append(row(label, seeds, published.CONLL_TEST.get(method, "")))
+    alone = (cell for score in seeds[0] for cell in (spread([score["discrete"]]), ""))
+    rows.insert(0, ["Discrete", *alone, published.CONLL_TEST["discrete"]])
     if lab.released:
-        name = Path(lab.released).name
-        rows.append((name, *(spread([s["f1"]]) for s in tagged(f"released/{name}", lab.released)), ""))
-    header = "Features", *(benchmark.name for benchmark in lab.benchmarks.ner), "Paper, CoNLL-2003, d 50"
+        vectors = glove_jax.load(lab.released)
+        key = digest([len(vectors), vectors.matrix[:: len(vectors) // 100 + 1].tolist()])
+        rows.append(row(Path(lab.released).name, [tagged(f"released-{key}", vectors)], ""))
+    columns = (column for benchmark in lab.benchmarks.ner for column in (benchmark.name, "Gain"))
     return Section(
-        "Table 4: named entities", [f"Test F1, with {lab.size.ner_dim} dimensions.", table(header, rows)]
+        "Table 4: named entities",
+        [
+            f"Test F1, with {lab.size.ner_dim} dimensions. The gain over discrete features is a 95% interval "
+            "from a bootstrap over the test sentences.",
+            table(("Features", *columns, "Paper, CoNLL-2003, d 50"), rows),
+        ],
     )

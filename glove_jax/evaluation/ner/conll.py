@@ -11,6 +11,7 @@ from glove_jax import datasets
 from glove_jax.errors import GloveError
 from glove_jax.evaluation.ner.entities import as_bio
 from glove_jax.files import PathLike, is_hidden, open_text
+from glove_jax.progress import log
 from glove_jax.vectors.fields import choose_delimiter, line_error, skip_heading, split
 from glove_jax.vectors.formats import unpacked
 
@@ -18,7 +19,7 @@ MOST_HEADINGS = 2
 LONGEST_SENTENCE = 5000
 MOST_KINDS = 100  # of entity; the model grows with their square
 SPLIT = (0.7, 0.8)  # one file's first 70% of sentences train, and its last 20% test
-PARTS = {"train": "train", "dev": "dev|valid|testa", "test": "test(?!a)"}  # what a file's name holds
+PARTS = {"train": "train", "dev": "dev|valid|testa", "test": "(?<!dev)test(?!a)"}  # what a file's name holds
 
 _TAG = re.compile(r"O|[BI]-\S+", re.IGNORECASE)
 
@@ -41,8 +42,13 @@ class EntitySet:
         for part in PARTS:
             if not any(tag != "O" for sentence in getattr(self, part) for tag in sentence.tags):
                 raise GloveError(f"{self.name} has no entities among its {part} sentences")
-        if (kinds := len({tag[2:] for s in self.train for tag in s.tags if tag != "O"})) > MOST_KINDS:
-            raise GloveError(f"{self.name} has {kinds} kinds of entity, and the limit is {MOST_KINDS}")
+        train, test = ({tag[2:] for s in part for tag in s.tags} - {""} for part in (self.train, self.test))
+        if len(train) > MOST_KINDS:
+            raise GloveError(f"{self.name} has {len(train)} kinds of entity, and the limit is {MOST_KINDS}")
+        if test - train:
+            log.warning(
+                f"warning: {self.name} tests {min(test - train)!r}, which its training sentences lack"
+            )
 
     @classmethod
     def load(cls, source: PathLike | Self) -> Self:
@@ -53,6 +59,8 @@ class EntitySet:
             name, paths = str(source), [datasets.fetch(part) for part in (named, *named.companions)]
         elif (path := Path(source)).is_dir():
             name, paths = path.resolve().name, [_part(path, part) for part in PARTS]
+            if len(set(paths)) < len(PARTS):
+                raise GloveError(f"{path} needs three different files for train, dev and test")
         else:
             name, paths = unpacked(path).stem, [path]
         if len(paths) > 1:
@@ -104,4 +112,8 @@ def read_sentences(path: PathLike) -> list[Sentence]:
             )
     if not any(len(sentence.words) > 1 for sentence in sentences):
         raise GloveError(f"{path} has no sentence of two tokens: a blank line belongs only between sentences")
+    if sum(word.isdecimal() for s in sentences for word in s.words) > 0.9 * sum(
+        len(s.words) for s in sentences
+    ):
+        raise GloveError(f"{path} has numbers in its first column, where the tokens should be")
     return [Sentence(words, as_bio(tags)) for words, tags in sentences if words]

@@ -90,5 +90,5 @@ class Encoded:
 
     def sentences(self, tags: Any) -> list[list[str]]:
         """A batch's tags, or predictions for them, by sentence."""
-        runs = itertools.groupby(np.ravel(tags).tolist(), bool)
+        runs: Any = itertools.groupby(np.ravel(tags).tolist(), bool)
         return [[self.tags[k] for k in run] for is_sentence, run in runs if is_sentence]
