@@ -42,21 +42,23 @@ def _stopping_at_signals() -> Generator[None]:
     def stop(number: int, frame: FrameType | None) -> None:
         callers = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
         if not any(name.startswith("<frozen importlib") for name in callers):
+            stopped.append(number)
             raise Interrupted("stopped; run the same command to continue", number)
         soon_again(number)  # an extension that is interrupted as it loads prints tracebacks of its own
 
     def retry(swallowed: Any) -> None:  # Python drops what is raised in a garbage collector's callback
         if isinstance(swallowed.exc_value, Interrupted):
             soon_again(swallowed.exc_value.signal)
-        else:
+        elif not stopped:  # afterwards, objects that were left half made complain as they go
             hook(swallowed)
 
+    stopped: list[int] = []
     handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     hook, sys.unraisablehook = sys.unraisablehook, retry
     try:
         yield
     finally:
-        sys.unraisablehook = hook
+        sys.unraisablehook = retry if stopped else hook
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
