@@ -25,8 +25,6 @@ import numba
 import numpy as np
 
 import glove_jax
-from glove_jax.corpus.settings import CorpusSettings
-from glove_jax.corpus.tokens import read_tokens
 from glove_jax.counts.formats import RECORD
 from glove_jax.parallel import cores
 from glove_jax.tables import Table
@@ -45,9 +43,10 @@ print("", time.perf_counter() - start, peak, file=sys.stderr)
 # What the C tool's shuffle is to its training, our layout is to ours.
 COUNT_AND_LAY_OUT = """
 import sys, glove_jax
-from glove_jax.training.layout import Batching, lay_out
+from glove_jax.budget import Budget
+from glove_jax.training.tiling import Batching, Tiling
 counts = glove_jax.count(sys.argv[1], window=int(sys.argv[2]), out="counts")
-lay_out(counts, Batching(int(sys.argv[3]), 1, 16, 1))
+Tiling(counts, Batching(int(sys.argv[3]), 1, 16, 1), Budget()).in_memory()
 """
 
 
@@ -72,19 +71,19 @@ def measure(*command: object, cwd: Path, stdin: str | None = None, stdout: str |
     return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
 
 
-def write_tokens(corpus: Path, path: Path) -> None:
+def write_tokens(corpus: Path | list[Path], path: Path) -> None:
     """Every token, rare ones too: choosing the vocabulary is part of the C tool's job."""
     with path.open("w", encoding="utf-8") as file:
-        for document in read_tokens(corpus, CorpusSettings(min_count=1)).documents():
+        for document in glove_jax.documents(corpus, min_count=1, longest=10**9):
             print(" ".join(document), file=file)
 
 
-def run_stanford(args: argparse.Namespace, work: Path) -> dict[str, Usage]:
+def run_stanford(args: argparse.Namespace, work: Path, *limits: object) -> dict[str, Usage]:
     def run(tool: str, *flags: object, **streams: str) -> Usage:
         return measure(args.stanford.resolve() / tool, "-verbose", 0, *flags, cwd=work, **streams)
 
     usage = {
-        "vocab": run("vocab_count", "-min-count", 5, stdin="tokens.txt", stdout="vocab.txt"),
+        "vocab": run("vocab_count", *limits or ("-min-count", 5), stdin="tokens.txt", stdout="vocab.txt"),
         "cooccur": run(
             "cooccur", "-memory", 4, "-window-size", args.window, stdin="tokens.txt", stdout="sorted.bin"
         ),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from glove_jax.counts.counting import count
     from glove_jax.counts.formats import read_counts
     from glove_jax.counts.matrix import Counts
+    from glove_jax.counts.merging import merge
     from glove_jax.errors import Diverged, GloveError
     from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
     from glove_jax.evaluation.evaluate import compare, evaluate
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "count": "counts.counting",
+    "merge": "counts.merging",
     "vocab": "corpus.tokens",
     "documents": "corpus.tokens",
     "tokenize": "corpus.words",
@@ -83,6 +85,7 @@ __all__ = [
     "load",
     "load_params",
     "loss",
+    "merge",
     "plots",
     "read_counts",
     "sweep",

@@ -18,6 +18,10 @@ class Diverged(GloveError):
     """The loss or a parameter stopped being finite."""
 
 
+class PeerLost(GloveError):
+    """Another process of this job died. What was saved stays, and the same command continues."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Work stopped at a signal. The message says how to go on."""
 

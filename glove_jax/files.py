@@ -2,11 +2,11 @@
 
 import bz2
 import codecs
-import errno
 import gzip
 import io
 import json
 import lzma
+import math
 import os
 import shutil
 import sys
@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from glove_jax.errors import GloveError
+from glove_jax.progress import log
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -120,13 +121,30 @@ def writing(name: PathLike) -> Generator[None]:
         raise GloveError(f"cannot write {name}: {error.strerror or error}") from error
 
 
+def size_text(size: float) -> str:
+    """Rounded up, so that a size which we ask for is enough.
+
+    >>> size_text(1_234_000_000), size_text(5e7), size_text(10)
+    ('1.24 GB', '50 MB', '1 MB')
+    """
+    return f"{math.ceil(size / 1e7) / 100:,.2f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"
+
+
+def check_space(folder: Path, size: int, least: int | None = None) -> None:
+    """Refuse a disk without `size` bytes free. If `size` is a guess, refuse only under `least`, and warn."""
+    disk = shutil.disk_usage(folder)
+    if disk.total and disk.free < size:  # some network file systems report no size at all
+        lack = f"{size_text(size)} is needed and {size_text(disk.free)} is free"
+        if least is None or disk.free < least:
+            raise GloveError(f"cannot write {folder}: {lack}; clear space, or put --out on another disk")
+        log.warning(f"warning: {folder} may fill up: about {lack}")
+
+
 def check_room(folder: Path, size: int) -> None:
     """Fail as a write of `size` bytes would, for want of space or at a limit on the size of files."""
     with writing(folder), tempfile.TemporaryFile(dir=folder) as probe:
         probe.truncate(size)
-        disk = shutil.disk_usage(folder)
-        if disk.total and disk.free < size:  # some network file systems report no size at all
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        check_space(folder, size)
 
 
 def check_free(path: PathLike, overwrite: bool = False) -> None:

@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from glove_jax.budget import Budget, Resources
 from glove_jax.corpus.sources import Corpus
 from glove_jax.corpus.tokens import Tokens, read_tokens
-from glove_jax.counts.counting import count_tokens, origin_of
-from glove_jax.counts.formats import is_counts_file, read_counts
+from glove_jax.counts.counting import check_cluster, count_tokens, origin_of
+from glove_jax.counts.formats import import_counts, is_counts_file
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
-from glove_jax.errors import GloveError
+from glove_jax.errors import GloveError, PeerLost
 from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, PathLike
 from glove_jax.options import differences, flag
 from glove_jax.progress import log
@@ -26,11 +27,11 @@ Input = Counts | Corpus
 class Source:
     """An input with its counting options. A corpus is read once, however many ways it is counted."""
 
-    def __init__(self, given: Input, options: Mapping[str, Any], skip: PathLike | None = None) -> None:
+    def __init__(self, given: Input, options: Mapping[str, Any], out: PathLike | None = None) -> None:
         self.given: Any = given[0] if isinstance(given, list | tuple) and _is_one_path(given) else given
         if hasattr(given, "tocsr"):
             raise GloveError("a matrix needs its words: pass Counts.from_scipy(matrix, words)")
-        self.options, self._skip = CountSettings.among(options), skip
+        self.options, self._out = CountSettings.among(options), out
         self.settings = CountSettings(**self.options)
 
     @property
@@ -41,7 +42,9 @@ class Source:
 
     @cached_property
     def tokens(self) -> Tokens:
-        return read_tokens(self.given, self.settings, self._skip)
+        if not (self._out and any(Path(self._out).glob(f"{COUNTS_FOLDER}*"))):  # or it may not be needed
+            check_cluster(self.settings)
+        return read_tokens(self.given, self.settings, self._out)
 
     @property
     def words(self) -> int:
@@ -74,8 +77,9 @@ class Source:
         self.__dict__.pop("tokens", None)  # free their memory
         try:
             yield counts
-        except GloveError:
-            if keep and is_new and not has_saved_from(keep.parent, counts.fingerprint):
+        except GloveError as error:
+            ours = is_new and not isinstance(error, PeerLost)
+            if keep and ours and not has_saved_from(keep.parent, counts.fingerprint):
                 shutil.rmtree(keep, ignore_errors=True)
             raise
 
@@ -85,12 +89,16 @@ class Source:
             return self.given
         if COUNTS_MANIFEST.marks(self.given):
             return Counts.load(self.given)
-        return read_counts(self.given, self.options.pop("vocab", None))
+        return import_counts(self.given, self.settings.vocab, Budget(self.settings, self._out))
 
     def _ready_made(self, changes: dict[str, Any]) -> Counts:
         counts, options = self._loaded, self.options | changes
+        is_file = isinstance(self.given, str | os.PathLike) and is_counts_file(self.given)
         for name, value in options.items():
-            if name != "workers" and value not in (None, counts.origin.get(name)):
+            if name not in (*Resources.names(), *["vocab"] * is_file) and value not in (
+                None,
+                counts.origin.get(name),
+            ):
                 raise GloveError(
                     f"{flag(name)} {value} applies to a corpus, but the input is counted already"
                 )

@@ -5,6 +5,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax.tape import stretches
+
 
 def append(file: IO[bytes], array: NDArray[Any], total: int) -> None:
     """Extend a .npy file to `total` rows. NumPy pads its header to leave room for a longer shape."""
@@ -12,4 +14,5 @@ def append(file: IO[bytes], array: NDArray[Any], total: int) -> None:
     file.seek(0)
     np.lib.format.write_array_header_1_0(file, header)
     file.seek(0, 2)
-    file.write(array.data)
+    for _, part in stretches(array):
+        file.write(part.data)

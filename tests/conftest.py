@@ -5,6 +5,7 @@ os.environ.setdefault("JAX_NUM_CPU_DEVICES", "8")
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 os.environ.setdefault("MPLBACKEND", "agg")
 
+import socket
 import subprocess
 import sys
 from typing import NamedTuple
@@ -99,3 +100,13 @@ def spawn(tmp_path_factory):
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def free_port():
+    def find():
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            return probe.getsockname()[1]
+
+    return find

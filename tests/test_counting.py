@@ -13,9 +13,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import glove_jax
-from glove_jax import Counts, GloveError
+from glove_jax import Counts, GloveError, budget
 from glove_jax.corpus import sources
-from glove_jax.counts import rows
 from glove_jax.files import zstd
 
 WORDS = ["a", "b", "c", "é", "zz", "<unk>", "да", "x\u00a0y", "v\x0bt", "B"]
@@ -59,7 +58,10 @@ def test_counts_equal_a_brute_force_count(
     if "vocab" in limits:
         (folder / "vocab").write_bytes("\n".join(words).encode())
         limits = {"vocab": folder / "vocab"}
-    with mock.patch.object(sources, "BLOCK", block), mock.patch.object(rows, "PAIRS_IN_A_BLOCK", block):
+    with (
+        mock.patch.object(sources, "BLOCK", block),
+        mock.patch.object(budget, "CELLS_IN_A_BLOCK", (block, block)),
+    ):
         corpus, out = (folder / "text", folder / "out") if as_file else (iter(documents), None)
         counts = glove_jax.count(corpus, out=out, tokenize="whitespace", workers=workers, **limits, **options)
     assert counts.words == words

@@ -7,6 +7,7 @@ from scipy import sparse
 
 import glove_jax
 from glove_jax import Counts, GloveError
+from glove_jax.budget import Budget
 from glove_jax.counts.subsampling import subsample
 
 
@@ -129,4 +130,6 @@ def test_subsampling_scales_by_the_chance_of_keeping_both_words(counts):
     share = matrix.sum(1) / matrix.sum()
     keep = np.minimum(1, (np.sqrt(share / 0.003) + 1) * 0.003 / share)  # as word2vec.c writes it
     assert keep.min() < 0.2 and keep.max() == 1
-    np.testing.assert_allclose(subsample(counts, 0.003).to_scipy().toarray(), matrix * np.outer(keep, keep))
+    np.testing.assert_allclose(
+        subsample(counts, 0.003, Budget()).to_scipy().toarray(), matrix * np.outer(keep, keep)
+    )

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 import glove_jax
 from glove_jax import Counts, Params
+from glove_jax.budget import Budget
 from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
 from glove_jax.model.objectives import Custom, Glove
 from glove_jax.model.optimizer import Adagrad
-from glove_jax.training import layout, step
-from glove_jax.training.layout import Batching, lay_out
+from glove_jax.training import step, tiling
+from glove_jax.training.layout import Batching
 from glove_jax.training.mesh import mesh_of
 from glove_jax.training.trainer import Trainer
 
@@ -34,11 +35,16 @@ def counts_of(matrix):
     return Counts.from_scipy(matrix, [f"w{k}" for k in range(len(matrix))])
 
 
+def lay_out(counts, batching, **options):
+    tiled = tiling.Tiling(counts, batching, Budget(), **options)
+    return tiled.layout, *tiled.in_memory()
+
+
 def trainer_for(matrix, devices=2, batch=1):
     counts = counts_of(matrix)
     laid_out = lay_out(counts, Batching(devices, batch, 4 * batch, batch), edge=8, density=0.25)
-    assert laid_out.tiles.counts.any() and laid_out.segments.counts.any()
-    return Trainer(mesh_of(jax.devices()[:devices]), laid_out)
+    assert all(kind.counts.any() for kind in laid_out[1:])
+    return Trainer(mesh_of(jax.devices()[:devices]), *laid_out)
 
 
 def random_params(dim=5, words=WORDS):
@@ -139,9 +145,9 @@ def test_sampled_noise_is_unbiased():
 def test_a_layout_holds_every_cell_once_on_each_side(seed, words, symmetric, density, devices, most_blocks):
     matrix = zipfian(symmetric, seed, words)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(layout, "MOST_BLOCKS", most_blocks)
-        laid = lay_out(counts_of(matrix), Batching(devices, 2, 3, 1), edge=8, density=density)
-    tiles, segments = (jax.tree.map(lambda x: x.reshape(-1, *x.shape[3:]), part) for part in laid[:2])
+        patch.setattr(tiling, "MOST_BLOCKS", most_blocks)
+        laid, *parts = lay_out(counts_of(matrix), Batching(devices, 2, 3, 1), edge=8, density=density)
+    tiles, segments = (jax.tree.map(lambda x: x.reshape(-1, *x.shape[3:]), part) for part in parts)
     sides = np.zeros((2, laid.rows, laid.rows))
     for (a, b), share, tile in zip(*tiles, strict=True):
         sides[:, 8 * a : 8 * a + 8, 8 * b : 8 * b + 8] += share * tile
@@ -150,7 +156,7 @@ def test_a_layout_holds_every_cell_once_on_each_side(seed, words, symmetric, den
         np.add.at(sides, (slice(None), owner, others), values)
     ranked = matrix[laid.order][:, laid.order]
     np.testing.assert_allclose(sides[:, :words, :words], [ranked, ranked.T], rtol=1e-6)
-    assert laid.tiles.counts.shape[3] == (1 if (matrix == matrix.T).all() else 2)
+    assert laid.sides == (1 if (matrix == matrix.T).all() else 2)
 
 
 def test_the_public_loss_under_grad_vmap_and_pmap():
@@ -177,8 +183,8 @@ def test_the_step_lowers_for_accelerators(platform, objective):
         trainer_for(zipfian(False), devices=8, batch=4),
         step.Recipe(objective, Adagrad(0.1, 1.0)),
     )
-    args = trainer.begin(random_params(), recipe), trainer.data(objective, np.random.default_rng(0)), recipe
-    flat, tree = jax.tree.flatten(args)
+    with trainer.data(objective, np.arange(0), np.random.default_rng(0)) as data:
+        flat, tree = jax.tree.flatten((trainer.begin(random_params(), recipe), data, recipe))
 
     def epoch(*flat):
         return jax.tree.leaves(
@@ -193,7 +199,7 @@ def test_the_step_lowers_for_accelerators(platform, objective):
 def test_an_update_matches_the_documented_rule_by_hand():
     counts, weight, rate = counts_of(np.array([[0, 4.0], [0, 0]])), 0.5, 0.3
     p = Params(*map(np.float32, ([[1, 2], [3, 4]], [[5, 6], [7, 8]], [1, 0], [0, -20])))
-    trainer = Trainer(mesh_of(jax.devices()[:1]), lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
+    trainer = Trainer(mesh_of(jax.devices()[:1]), *lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
     recipe = step.Recipe(Glove(8.0, 1.0), Adagrad(rate, weight))
     after = trainer.to_host(trainer.epoch(trainer.begin(p, recipe), recipe, seed=0, number=1)[0].params)
     slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))

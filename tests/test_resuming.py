@@ -16,7 +16,7 @@ import pytest
 import glove_jax
 from glove_jax import GloveError, Run
 from glove_jax.runs.folder import checkpoint_epochs
-from glove_jax.training.layout import FEWEST_STEPS
+from glove_jax.training.tiling import FEWEST_STEPS
 
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

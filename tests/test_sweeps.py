@@ -22,7 +22,7 @@ def spy(module, name):
 
 def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(counts):
     compiled = step.epoch._cache_size()
-    with spy(runner, "lay_out") as lay_out:
+    with spy(runner, "house") as lay_out:
         result = glove_jax.sweep(counts, x_max=[2, 50], alpha=(0, 1), seed=range(2), **SMALL | {"dim": 7})
     assert (lay_out.call_count, step.epoch._cache_size() - compiled, len(result.rows)) == (1, 1, 8)
     for row in result.rows:

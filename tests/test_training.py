@@ -13,7 +13,7 @@ from scipy import sparse
 
 import glove_jax
 from glove_jax import Counts, GloveError, Run, Vectors
-from glove_jax.training.layout import FEWEST_STEPS
+from glove_jax.training.tiling import FEWEST_STEPS
 
 SMALL = {"dim": 8, "devices": 2}
 
@@ -130,7 +130,7 @@ def test_options_that_cannot_apply_are_refused(counts):
 
 
 def test_what_cannot_fit_in_memory_is_refused_with_its_size_before_counting(tmp_path):
-    with pytest.raises(GloveError, match=r"need [\d,.]+ GB"):
+    with pytest.raises(GloveError, match=r"needs [\d,.]+ GB"):
         train([map(str, range(500_000))], min_count=1, dim=65_536, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 

@@ -50,7 +50,7 @@ def baseline(
         )
     refuse_unknown(options, FactorSettings, Word2VecSettings, CountSettings)
     foreign = (
-        ("contexts", "power", "context", "weighting")
+        ("contexts", "power", "context", "weighting", "scheduler")
         if method in WORD2VEC
         else ("epochs", "negatives", "sample")
     )
@@ -60,7 +60,7 @@ def baseline(
     benchmarks = read_benchmarks(analogies, similarity)
     with claimed(out) as folder:
         make = _word2vec if method in WORD2VEC else _factorization
-        run = make(method, Source(source, options, skip=out), options, folder)
+        run = make(method, Source(source, options, out), options, folder)
     if any(benchmarks):
         run.scores = evaluate(run.vectors, *benchmarks)
     return run
@@ -98,7 +98,7 @@ def _word2vec(method: str, source: Source, options: dict[str, Any], folder: Path
             "window": counting.window,
             "tokenize": tokens.tokenize,
         },
-        "fingerprints": {"corpus": tokens.fingerprint()},
+        "fingerprints": {"corpus": tokens.fingerprint},
         "versions": versions("gensim"),
     }
     return _run(config, tokens.vocabulary, lambda: train_word2vec(method, tokens, counting, settings), folder)

@@ -1,7 +1,8 @@
-"""`vocab`, `count` and `ratios`."""
+"""`vocab`, `count`, `merge` and `ratios`."""
 
 from argparse import Namespace
 
+from glove_jax.budget import Resources
 from glove_jax.cli.flags import CORPUS_HELP, add_flags, given
 from glove_jax.cli.parser import Commands, add_command, show
 from glove_jax.corpus.settings import CorpusSettings
@@ -19,6 +20,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=CORPUS_HELP)
     parser.add_argument("--out", required=True, metavar="COUNTS", help="a new folder")
     add_flags(parser, "counting", CountSettings)
+
+    parser = add_command(commands, "merge", merge)
+    parser.add_argument("counts", nargs="+", metavar="COUNTS", help="folders counted with one --vocab")
+    parser.add_argument("--out", required=True, metavar="COUNTS", help="a new folder")
+    add_flags(parser, "running", Resources)
 
     parser = add_command(commands, "ratios", ratios)
     parser.add_argument("counts", metavar="COUNTS", help="a counts folder, or a run trained from text")
@@ -44,6 +50,14 @@ def count(args: Namespace) -> None:
     from glove_jax.counts import counting
 
     counts = counting.count(args.corpus, out=args.out, **given(args, CountSettings))
+    show(args, counts, {"path": args.out} | counts.summary())
+
+
+def merge(args: Namespace) -> None:
+    """Sum counts that were made with the same vocabulary and settings."""
+    from glove_jax.counts import merging
+
+    counts = merging.merge(args.counts, out=args.out, **given(args, Resources))
     show(args, counts, {"path": args.out} | counts.summary())
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from glove_jax.budget import Resources
 from glove_jax.errors import GloveError
-from glove_jax.options import Options, option
+from glove_jax.options import option
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusSettings(Options):
+class CorpusSettings(Resources):
     tokenize: str = option(
         "words",
         str,
@@ -18,7 +19,6 @@ class CorpusSettings(Options):
     min_count: int = option(5, int, "drop words rarer than this", least=1)
     max_vocab: int | None = option(None, int, "keep only this many of the most frequent words", least=1)
     vocab: str | None = option(None, str, "use exactly this file's words, in its order", metavar="FILE")
-    workers: int | None = option(None, int, "threads (default: one a core)", least=1, most=4096)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -26,7 +26,8 @@ from glove_jax.progress import log
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 
 BLOCK = 4_000_000  # characters
-LONGEST_TOKEN = 100_000_000  # characters
+LONGEST_TOKEN = 40_000_000  # characters
+BYTES_PER_CHARACTER = 1000  # of a block, at worst, for all the blocks in hand to take a third of the memory
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,20 @@ class Text:
     tokenize: str
 
 
-def open_corpus(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None = None) -> Text:
-    """Open paths or token lists. `skip` is an output that may lie inside a corpus folder."""
+def open_corpus(corpus: Corpus, settings: CorpusSettings, spare: int, skip: PathLike | None = None) -> Text:
+    """Open paths or token lists, in blocks that suit `spare` bytes. `skip` may lie inside a corpus folder."""
     if isinstance(corpus, io.IOBase):
         raise GloveError("a corpus is a path or an iterable of token lists, not an open file")
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+    size = min(BLOCK, spare // BYTES_PER_CHARACTER)
     head = list(itertools.islice(items, 1))
     items = itertools.chain(head, items)
     if not head or not isinstance(head[0], str | os.PathLike):
-        return Text(_token_blocks(items), "whitespace")  # the caller has tokenised already
+        return Text(_token_blocks(items, size), "whitespace")  # the caller has tokenised already
     skipped = {Path(path).resolve() for path in (skip, settings.vocab) if path}
     # Listed before any is read, so that a missing file is reported at once.
     files = [file for path in items for file in _files(path, skipped)]
-    blocks = (block for path, member in files for block in _file_blocks(path, member, settings))
+    blocks = (block for path, member in files for block in _file_blocks(path, member, settings, size))
     return Text(blocks, settings.tokenize)
 
 
@@ -84,45 +86,53 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
             yield from _walk(path, skipped)
 
 
-def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings) -> Iterator[bytes]:
+def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings, size: int) -> Iterator[bytes]:
     advice = "name its encoding with --encoding"
     like_stanford = settings.tokenize == "whitespace"  # CR is dropped rather than read as a line end
+    longest = LONGEST_TOKEN if size == BLOCK else 10 * size
     newline = "" if like_stanford else None
     with open_text(path, member, encoding=settings.encoding, newline=newline, advice=advice) as file:
         rest = ""
-        for number, block in enumerate(iter(lambda: file.read(BLOCK), "")):
+        for number, block in enumerate(iter(lambda: file.read(size), "")):
             if number == 0 and "\0" in block[:1024]:
                 raise GloveError(f"{path} has NUL characters, so it is binary or UTF-16; if text, {advice}")
             block = rest + (block.replace("\r", "") if like_stanford else block)
             cut = max(map(block.rfind, " \t\n")) + 1
             rest = block[cut:]
-            if len(rest) > LONGEST_TOKEN:
-                raise GloveError(f"{path} has over {LONGEST_TOKEN:,} characters with no space or line end")
+            if len(rest) > longest:
+                hint = "; a larger --memory allows more" * (longest < LONGEST_TOKEN)
+                raise GloveError(f"{path} has over {longest:,} characters with no space or line end{hint}")
             if cut:
                 yield block[:cut].encode()
         yield f"{rest}\n".encode()
 
 
-def _token_blocks(documents: Iterable[Iterable[str]]) -> Iterator[bytes]:
-    lines, size = [], 0
+def _token_blocks(documents: Iterable[Iterable[str]], size: int) -> Iterator[bytes]:
+    parts, held = [], 0
     for number, document in enumerate(documents, 1):
-        lines.append(_line(document, number))
-        size += len(lines[-1])
-        if size >= BLOCK:
-            yield b"".join(lines)
-            lines, size = [], 0
-    yield b"".join(lines)
+        for part in _parts(document, number, max(1, size // 8)):
+            parts.append(part)
+            held += len(part)
+            if held >= size:
+                yield b"".join(parts)
+                parts, held = [], 0
+    yield b"".join(parts)
 
 
-def _line(document: Iterable[str], number: int) -> bytes:
+def _parts(document: Iterable[str], number: int, most: int) -> Iterator[bytes]:
+    """A document's line, `most` tokens at a time."""
     try:
         if isinstance(document, str):
             raise TypeError
-        tokens = list(document)
-        line = " ".join(tokens).encode()
+        remaining = iter(document)
+        while tokens := list(itertools.islice(remaining, most)):
+            text = " ".join(tokens).encode()
+            if sum(map(text.count, (b" ", b"\t", b"\r", b"\n"))) >= len(tokens):
+                token = next(token for token in tokens if set(token) & set(" \t\r\n"))
+                raise GloveError(
+                    f"document {number}: the token {token!r} holds a space or line end; join it with _"
+                )
+            yield text + b" "
     except (TypeError, UnicodeError):
         raise GloveError(f"document {number} is not a list of strings") from None
-    if sum(map(line.count, (b" ", b"\t", b"\r", b"\n"))) > max(len(tokens) - 1, 0):
-        token = next(token for token in tokens if set(token) & set(" \t\r\n"))
-        raise GloveError(f"document {number}: the token {token!r} holds a space or line end; join it with _")
-    return line + b"\n"
+    yield b"\n"

@@ -1,94 +1,104 @@
-"""A corpus as one array of word ids.
+"""A corpus as one array of word ids."""
 
-Text is split at whitespace by a compiled kernel. The costly Unicode rules then see each distinct
-piece once, however often it occurs.
-"""
-
-import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numba
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from glove_jax.budget import LEAST_SPARE, Budget
 from glove_jax.checks import check_positive
-from glove_jax.corpus import pieces, words
+from glove_jax.corpus import choice, lexicon, pieces
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.sources import Corpus, open_corpus
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.errors import GloveError
 from glove_jax.files import PathLike, check_free
 from glove_jax.options import refuse_unknown
-from glove_jax.parallel import in_threads
-from glove_jax.progress import log, progress
+from glove_jax.tape import Tape, release, stretches
 
 END = -1  # in place of an id, the end of a document
-MOST_TOKENS = 2**32 - 2  # positions are 32-bit
+DROPPED = -2
+SHARE_IN_MEMORY = 10  # a tape of tokens moves to disk at this fraction of the spare memory
 
 Ints = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
 class Tokens:
-    """The ids of a corpus's in-vocabulary tokens, with END before, between and after its documents."""
+    """The ids of a corpus's in-vocabulary tokens, with END before, between and after its documents.
+
+    `ids` may be mapped from a file that is larger than memory.
+    """
 
     ids: Ints
     vocabulary: Vocabulary
     tokenize: str
 
+    @cached_property
     def fingerprint(self) -> str:
-        digest = xxhash.xxh3_128(self.ids.data)
+        digest = xxhash.xxh3_128()
+        for _, part in stretches(self.ids):
+            digest.update(part.data)
         digest.update("\n".join(self.vocabulary.words).encode())
         return digest.hexdigest()
 
-    def documents(self, longest: int = MOST_TOKENS) -> Iterator[list[str]]:
+    @property
+    def mean_length(self) -> float:
+        """Of a document, in words. Over 1 if there is any pair to count."""
+        words = int(self.vocabulary.frequencies.sum())
+        return words / max(1, len(self.ids) - words - 1)
+
+    def documents(self, longest: int) -> Iterator[list[str]]:
         """The tokens that are counted, for another tool. A document over `longest` comes in pieces."""
-        spellings = np.array(self.vocabulary.words, object)
-        for before, after in itertools.pairwise(np.flatnonzero(self.ids == END)):
-            for first in range(before + 1, after, longest):
-                yield spellings[self.ids[first : min(first + longest, after)]].tolist()
+        spellings, first = np.array(self.vocabulary.words, object), 1
+        for offset, part in stretches(self.ids):
+            for end in (offset + np.flatnonzero(part == END)).tolist():
+                for at in range(first, end, longest):
+                    yield spellings[self.ids[at : min(at + longest, end)]].tolist()
+                    if at > first:
+                        release(self.ids)
+                first = end + 1
 
 
-class _Block(NamedTuple):
-    sequence: Ints  # indices into `pieces`
-    pieces: Ints  # the corpus-wide number of each distinct piece
-    frequencies: NDArray[np.int64]
+def _read(
+    corpus: Corpus, settings: CorpusSettings, out: PathLike | None, keep: bool
+) -> tuple[Vocabulary, str, list[lexicon.Section], Tape]:
+    budget = Budget(settings, out)
+    pieces.split(b"")  # numba takes its own memory at its first call
+    budget.require(LEAST_SPARE, "reading a corpus")
+    text = open_corpus(corpus, settings, budget.spare(), out)
+    fixed = choice.fixed_words(settings.vocab, text.tokenize) if settings.vocab else None
+    numbers = Tape(budget.spare() // SHARE_IN_MEMORY, budget.folder, np.int32)
+    sections = lexicon.scan(text.blocks, text.tokenize, budget, numbers if keep else None)
+    if not any(page.words for section in sections for page in section.pages):
+        raise GloveError("the corpus is empty: it has no words")
+    totals = lexicon.totals(sections)
+    vocabulary = (
+        choice.with_frequencies(fixed, totals) if fixed else choice.most_frequent(totals, settings, budget)
+    )
+    return vocabulary, text.tokenize, sections, numbers
 
 
-def read_tokens(corpus: Corpus, settings: CorpusSettings, skip: PathLike | None = None) -> Tokens:
-    """Read a corpus once, choose its vocabulary, and drop the other words."""
-    text = open_corpus(corpus, settings, skip)
-    fixed = _fixed_words(settings.vocab, text.tokenize) if settings.vocab else None
-    blocks, distinct = _scan(text.blocks, settings.workers)
-    spellings, parts, starts = _words_of_pieces(distinct, text.tokenize)
-
-    occurrences = np.zeros(len(distinct), np.int64)
-    for block in blocks:
-        occurrences[block.pieces] += block.frequencies
-    frequencies = np.bincount(parts, np.repeat(occurrences, np.diff(starts)), len(spellings)).astype(np.int64)
-    seen = dict(zip(spellings, frequencies.tolist(), strict=True))
-    seen.pop("\n", None)
-    vocabulary = _choose(seen, fixed, settings)
-
-    rank = {word: k for k, word in enumerate(vocabulary.words)} | {"\n": END}
-    dropped = len(vocabulary)
-    parts = np.array([rank.get(word, dropped) for word in spellings], np.int32)[parts]
-    starts = np.append(0, np.cumsum(parts != dropped))[starts]
-    parts = parts[parts != dropped]
-
-    def expand(block: _Block) -> Ints:
-        first, last = starts[block.pieces], starts[block.pieces + 1]
-        return _expand(block.sequence, first, last, parts, int(block.frequencies @ (last - first)))
-
-    # Popped as they are used, so that the corpus is in memory twice at most.
-    expanded = in_threads(expand, (blocks.pop(0) for _ in range(len(blocks))), settings.workers)
-    ids = np.concatenate([np.array([END], np.int32), *expanded])
-    _check_size(len(ids))
-    return Tokens(_drop_empty_documents(ids), vocabulary, text.tokenize)
+def read_tokens(corpus: Corpus, settings: CorpusSettings, out: PathLike | None = None) -> Tokens:
+    """Read a corpus once, choose its vocabulary, and drop the other words. `out` is no part of the corpus."""
+    vocabulary, tokenize, sections, tape = _read(corpus, settings, out, keep=True)
+    budget, numbers, last = Budget(settings, out), tape.array(), END
+    rank = {word: k for k, word in enumerate(vocabulary.words)}
+    ids = Tape(budget.spare() // SHARE_IN_MEMORY, budget.folder)
+    ids.append(np.array([END], np.int32))
+    for section in sections:
+        table = np.full(section.size, END, np.int32)
+        for page in section.pages:
+            table[page.numbers] = [rank.get(word, DROPPED) for word in page.words]
+        for _, part in stretches(numbers[section.tokens]):
+            kept, last = _renumber(part, table, last)
+            ids.append(kept)
+    return Tokens(ids.array(), vocabulary, tokenize)
 
 
 def vocab(corpus: Corpus, *, out: PathLike | None = None, force: bool = False, **options: Any) -> Vocabulary:
@@ -99,7 +109,7 @@ def vocab(corpus: Corpus, *, out: PathLike | None = None, force: bool = False, *
     refuse_unknown(options, CorpusSettings)
     if out is not None:
         check_free(out, force)
-    vocabulary = read_tokens(corpus, CorpusSettings(**options), skip=out).vocabulary
+    vocabulary = _read(corpus, CorpusSettings(**options), out, keep=False)[0]
     if out is not None:
         vocabulary.save(out, force)
     return vocabulary
@@ -116,91 +126,13 @@ def documents(corpus: Corpus, *, longest: int = 1_000_000, **options: Any) -> It
     return read_tokens(corpus, CorpusSettings(**options)).documents(longest)
 
 
-def _numbering() -> defaultdict[Any, int]:
-    """A dictionary that gives each new key the next number."""
-    return defaultdict(itertools.count().__next__)
-
-
-def _scan(text: Iterator[bytes], workers: int | None) -> tuple[list[_Block], list[bytes]]:
-    numbers, blocks, total = _numbering(), [], 0
-    with progress("reading", " tokens") as advance:
-        for sequence, distinct, frequencies in in_threads(pieces.split, text, workers):
-            known = np.fromiter(map(numbers.__getitem__, distinct), np.int32, len(distinct))
-            blocks.append(_Block(sequence, known, frequencies))
-            advance(len(sequence))
-            total += len(sequence)
-            _check_size(total)
-    return blocks, list(numbers)
-
-
-def _check_size(tokens: int) -> None:
-    if tokens > MOST_TOKENS:
-        raise GloveError(f"the corpus has over {MOST_TOKENS:,} tokens, the most that can be counted at once")
-
-
-def _words_of_pieces(distinct: list[bytes], tokenize: str) -> tuple[list[str], Ints, NDArray[np.int64]]:
-    """Return the distinct words, and piece k as the indices `parts[starts[k] : starts[k + 1]]` into them."""
-    if tokenize == "whitespace":
-        each = np.arange(len(distinct) + 1)
-        return list(map(bytes.decode, distinct)), each[:-1].astype(np.int32), each
-    numbers = _numbering()
-    space = numbers[" "]  # it ends each piece, so that one call can split them all
-    split = words.split_keeping_gaps(b" ".join([*distinct, b""]).decode())
-    parts = np.fromiter(map(numbers.__getitem__, split), np.int32, len(split))
-    ends = np.flatnonzero(parts == space)
-    return list(numbers)[1:], parts[parts != space] - 1, np.append(0, ends - np.arange(len(ends)))
-
-
-def _fixed_words(path: PathLike, tokenize: str) -> list[str]:
-    listed = Vocabulary.load(path).words
-    if tokenize == "whitespace":
-        return listed
-    try:
-        return Vocabulary.from_words(map(words.normalize, listed)).words
-    except GloveError as error:
-        raise GloveError(f"{path}: in lower case, {error}; --tokenize whitespace keeps case") from None
-
-
-def _choose(seen: dict[str, int], fixed: list[str] | None, settings: CorpusSettings) -> Vocabulary:
-    if not seen:
-        raise GloveError("the corpus is empty: it has no words")
-    # Ties go by code point, also at the --max-vocab cut, where Stanford's tool follows its hash table.
-    chosen = (
-        fixed
-        or sorted(
-            sorted(word for word, n in seen.items() if n >= settings.min_count),
-            key=seen.__getitem__,
-            reverse=True,
-        )[: settings.max_vocab]
-    )
-    if not chosen:
-        raise GloveError(
-            f"no word is left after --min-count {settings.min_count}: "
-            f"the most frequent has a count of {max(seen.values())}"
-        )
-    if absent := [word for word in chosen if word not in seen]:
-        log.info(f"{len(absent):,} of the {len(chosen):,} --vocab words never occur, such as {absent[0]!r}")
-    return Vocabulary(chosen, np.array([seen.get(word, 0) for word in chosen], np.int64))
-
-
 @numba.njit(nogil=True, cache=True)
-def _expand(
-    sequence: Ints, first: NDArray[np.int64], last: NDArray[np.int64], parts: Ints, size: int
-) -> Ints:
-    ids, at = np.empty(size, np.int32), 0
-    for piece in sequence:
-        for k in range(first[piece], last[piece]):
-            ids[at] = parts[k]
-            at += 1
-    return ids
-
-
-@numba.njit(nogil=True, cache=True)
-def _drop_empty_documents(ids: Ints) -> Ints:
-    """In place. Blank lines then leave no trace, even in the fingerprint."""
-    kept = 1
-    for word in ids[1:]:
-        if word != END or ids[kept - 1] != END:
-            ids[kept] = word
+def _renumber(numbers: Ints, table: Ints, last: int) -> tuple[Ints, int]:
+    """`last` is the latest id kept. Empty documents go, so that blank lines change no fingerprint."""
+    ids, kept = np.empty(len(numbers), np.int32), 0
+    for number in numbers:
+        word = table[np.uint32(number)]
+        if word != DROPPED and (word != END or last != END):
+            ids[kept] = last = word
             kept += 1
-    return ids[:kept]
+    return ids[:kept], last

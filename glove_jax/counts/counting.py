@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
+from glove_jax.budget import Budget
 from glove_jax.corpus.sources import Corpus
-from glove_jax.corpus.tokens import END, Tokens, read_tokens
-from glove_jax.counts import store
+from glove_jax.corpus.tokens import Tokens, read_tokens
+from glove_jax.counts.chunks import counted
+from glove_jax.counts.cluster import connected
 from glove_jax.counts.matrix import Counts
-from glove_jax.counts.rows import count_rows
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_free, staged
+from glove_jax.files import PathLike, check_free
 from glove_jax.options import refuse_unknown
 
 
@@ -25,15 +24,17 @@ def count(corpus: Corpus, *, out: PathLike | None = None, **options: Any) -> Cou
     Args:
         corpus: A file, a folder, a name such as "text8", or a list of those, in which a line is a
             document. Or an iterable of token lists, whose tokens are taken as they are.
-        out: A new folder for the counts. Without it they stay in memory.
+        out: A new folder for the counts. The same call continues a count that was stopped.
         **options: tokenize="words", encoding="utf-8", min_count=5, max_vocab=None, vocab=None,
-            window=10, context="symmetric", weighting="harmonic", workers=None.
+            window=10, context="symmetric", weighting="harmonic", memory=None,
+            workers=None, scheduler=None.
     """
     refuse_unknown(options, CountSettings)
     settings = CountSettings(**options)
     if out is not None:
         check_free(out)
-    return count_tokens(read_tokens(corpus, settings), settings, out)
+    check_cluster(settings)
+    return count_tokens(read_tokens(corpus, settings, out), settings, out)
 
 
 def origin_of(tokens: Tokens, settings: CountSettings) -> dict[str, Any]:
@@ -43,22 +44,28 @@ def origin_of(tokens: Tokens, settings: CountSettings) -> dict[str, Any]:
         "tokenize": tokens.tokenize,
         **{name: None if settings.vocab else getattr(settings, name) for name in limits},
         **{name: getattr(settings, name) for name in ("window", "context", "weighting")},
-        "corpus": tokens.fingerprint(),
+        "corpus": tokens.fingerprint,
     }
 
 
+def check_cluster(settings: CountSettings) -> None:
+    """Find a wrong address before the corpus is read."""
+    with connected(settings.scheduler):
+        pass
+
+
 def check_has_pairs(tokens: Tokens, settings: CountSettings) -> None:
-    is_word = tokens.ids != END
-    if not np.any(is_word[1:] & is_word[:-1]):
+    if tokens.mean_length <= 1:
         limit = "--vocab" if settings.vocab else f"--min-count {settings.min_count}"
         raise GloveError(f"no pairs of words are left after {limit}: no line has two words of the vocabulary")
 
 
 def count_tokens(tokens: Tokens, settings: CountSettings, out: PathLike | None) -> Counts:
     check_has_pairs(tokens, settings)
-    blocks, origin = count_rows(tokens, settings), origin_of(tokens, settings)
-    if out is None:
-        return Counts(tokens.vocabulary, store.join(blocks), origin)
-    with staged(out) as folder:
-        store.write(folder, tokens.vocabulary, blocks, origin)
-    return Counts.load(out)
+    origin = origin_of(tokens, settings)
+    with (
+        connected(settings.scheduler) as cluster,
+        Counts.made(out) as make,
+        counted(tokens, settings, origin, out, cluster) as blocks,
+    ):
+        return make(tokens.vocabulary, blocks, origin, Budget(settings, out))

@@ -1,20 +1,26 @@
 """Counts in other tools' files: Stanford's cooccurrence.bin and SciPy's .npz."""
 
+import itertools
 import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from glove_jax.budget import Budget, Resources
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.counts.matrix import LARGEST, SMALLEST, Counts
+from glove_jax.counts.blocks import Rows, cells_in_a_part, sum_of, transposed
+from glove_jax.counts.matrix import IMPORTED, LARGEST, SMALLEST, Counts
 from glove_jax.errors import GloveError
 from glove_jax.files import COMPRESSIONS, PathLike, open_binary
+from glove_jax.options import refuse_unknown
 
 # Ids start at 1. With a one-sided window Stanford's first word is the earlier one, which is the
 # paper's context: its file holds the transpose of X.
 RECORD = np.dtype([("context", "<i4"), ("word", "<i4"), ("count", "<f8")])
 RECORDS_AT_A_TIME = 1 << 22
+MOST_RECORDS = 1 << 26  # sorted together
 
 
 def _suffix(path: PathLike) -> str:
@@ -26,15 +32,27 @@ def is_counts_file(path: PathLike) -> bool:
     return _suffix(path) in (".bin", ".npz") and not Path(path).is_dir()
 
 
-def read_counts(path: PathLike, vocab: PathLike | None = None) -> Counts:
+def read_counts(path: PathLike, vocab: PathLike | None = None, **options: Any) -> Counts:
     """Read Stanford's cooccurrence file (.bin, sorted or shuffled), or one from `scipy.sparse.save_npz`.
 
-    `vocab` is the file that lists the words in the order of their ids.
+    `vocab` is the file that lists the words in the order of their ids. Stanford's file may be larger
+    than the option `memory`.
     """
+    refuse_unknown(options, Resources)
+    return import_counts(path, vocab, Budget(Resources(**options)))
+
+
+def import_counts(path: PathLike, vocab: PathLike | None, budget: Budget) -> Counts:
     if vocab is None:
         raise GloveError(f"{path} holds word ids, not words: give its vocabulary file with --vocab")
     vocabulary = Vocabulary.load(vocab)
-    matrix = _read_npz(path) if _suffix(path) == ".npz" else _read_stanford(path, len(vocabulary), vocab)
+    if _suffix(path) == ".bin":
+        budget.require_rows(len(vocabulary))
+        rows = sum_of(_read_stanford(path, len(vocabulary), vocab, cells_in_a_part(budget)), budget)
+        if not len(rows.values):
+            raise GloveError(f"{path}: the matrix has no non-zero cells")
+        return Counts(vocabulary, rows, IMPORTED)
+    matrix = _read_npz(path)
     try:
         return Counts.from_scipy(matrix, vocabulary)
     except GloveError as error:
@@ -51,35 +69,44 @@ def _read_npz(path: PathLike) -> Any:
             raise GloveError(f"{path} is not a sparse matrix saved by scipy.sparse.save_npz") from None
 
 
-def _read_stanford(path: PathLike, words: int, vocab: PathLike) -> Any:
+def _read_stanford(path: PathLike, words: int, vocab: PathLike, most: int) -> Iterator[Rows]:
+    """A matrix for each `most` records, and one at least."""
+    most = min(most, MOST_RECORDS)
+    with open_binary(path) as file:
+        for first in itertools.count(0, most):
+            data = file.read(most * RECORD.itemsize)
+            if data or not first:
+                yield _of_records(
+                    data, words, vocab, lambda k, first=first: f"{path}, record {first + k + 1:,}"
+                )
+            if len(data) < most * RECORD.itemsize:
+                return
+
+
+def _of_records(data: bytes, words: int, vocab: PathLike, place: Callable[[int], str]) -> Rows:
     from scipy import sparse
 
-    with open_binary(path) as file:
-        data = file.read()
     whole, extra = divmod(len(data), RECORD.itemsize)
     if extra:
-        raise GloveError(f"{path}, record {whole + 1:,}: cut short, so not a whole cooccurrence file")
-    records = np.frombuffer(data, RECORD)
-    word, context, count = (records[name].copy() for name in ("word", "context", "count"))
-    del data, records
+        raise GloveError(f"{place(whole)}: cut short, so not a whole cooccurrence file")
+    word, context, count = (np.frombuffer(data, RECORD)[name] for name in ("word", "context", "count"))
     for wrong, cause in (
         ((word < 1) | (context < 1) | (word > words) | (context > words), f"a word id is not in {vocab}"),
         (~((count == 0) | (count >= SMALLEST) & (count <= LARGEST)), "the count is not a positive number"),
     ):
         if wrong.any():
-            raise GloveError(f"{path}, record {wrong.argmax() + 1:,}: {cause}")
-    word -= 1
-    context -= 1
-    return sparse.coo_array((count, (word, context)), shape=(words, words)).tocsr()
+            raise GloveError(f"{place(int(wrong.argmax()))}: {cause}")
+    matrix = sparse.coo_array((count, (word - 1, context - 1)), shape=(words, words)).tocsr()
+    matrix.eliminate_zeros()
+    return Rows.of(matrix)
 
 
 def write_stanford(counts: Counts, path: PathLike) -> None:
     """Write records in the order of Stanford's `cooccur`, ready for its `shuffle`."""
-    matrix = counts.to_scipy().tocsc().tocoo(copy=False)
     with Path(path).open("wb") as file:
-        for start in range(0, matrix.nnz, RECORDS_AT_A_TIME):
-            part = slice(start, start + RECORDS_AT_A_TIME)
-            fields = matrix.col[part] + 1, matrix.row[part] + 1, matrix.data[part]
+        for first, block in transposed(counts.rows, Budget(out=path)).blocks(RECORDS_AT_A_TIME):
+            contexts = np.repeat(np.arange(1, len(block.starts)) + first, np.diff(block.starts))
+            fields = contexts, block.columns + 1, block.values * counts.unit
             file.write(np.rec.fromarrays(fields, dtype=RECORD).data)
 
 

@@ -1,6 +1,7 @@
 """The co-occurrence matrix with its vocabulary."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax.budget import Budget
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts import store
+from glove_jax.counts.blocks import UNIT, Rows, join
 from glove_jax.counts.ratios import Ratios, most_telling
-from glove_jax.counts.store import Rows
 from glove_jax.errors import GloveError
 from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST, PathLike, staged
 from glove_jax.spelling import unknown_word
@@ -20,8 +22,8 @@ from glove_jax.tables import Table, Tabular
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-UNIT = 2.0**-28  # of integer values
 SMALLEST, LARGEST = 1e-30, 1e30  # imported values, which training holds as float32
+IMPORTED: dict[str, Any] = {"imported": True}
 
 
 class Counts(Tabular):
@@ -50,18 +52,40 @@ class Counts(Tabular):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the words and the cells."""
-        return store.fingerprint(self.vocabulary, self.rows)
+        return store.Digest(self.rows).fingerprint(self.words)
+
+    @staticmethod
+    def folder_of(path: PathLike) -> Path:
+        kept = Path(path) / COUNTS_FOLDER
+        if RUN_MANIFEST.marks(path) and not COUNTS_MANIFEST.marks(kept):
+            raise GloveError(f"{path} is a run that keeps no counts: give the counts folder it came from")
+        return kept if COUNTS_MANIFEST.marks(kept) else Path(path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Open a counts folder, or the counts kept in a run folder. The cells are mapped, not copied."""
-        kept = Path(path) / COUNTS_FOLDER
-        if RUN_MANIFEST.marks(path) and not COUNTS_MANIFEST.marks(kept):
-            raise GloveError(f"{path} is a run that keeps no counts: give the counts folder it came from")
-        vocabulary, rows, manifest = store.read(kept if COUNTS_MANIFEST.marks(kept) else Path(path))
+        vocabulary, rows, manifest = store.read(cls.folder_of(path))
         counts = cls(vocabulary, rows, manifest["origin"])
         counts.fingerprint = manifest["fingerprint"]
         return counts
+
+    @classmethod
+    @contextmanager
+    def made(cls, out: PathLike | None) -> Generator[Callable[..., Self]]:
+        """Give a function that makes counts of blocks of rows. `out` is locked, and appears at the end."""
+
+        def make(
+            vocabulary: Vocabulary, blocks: Iterable[Rows], origin: dict[str, Any], budget: Budget
+        ) -> Self:
+            if folder is None:
+                return cls(vocabulary, join(blocks, budget), origin)
+            fingerprint = store.write(folder, vocabulary, blocks, origin)
+            counts = cls(vocabulary, store.open_rows(folder), origin)
+            counts.fingerprint = fingerprint
+            return counts
+
+        with nullcontext() if out is None else staged(out) as folder:
+            yield make
 
     def save(self, path: PathLike) -> None:
         """Write a new counts folder."""
@@ -90,22 +114,11 @@ class Counts(Tabular):
                 f"the count of {word!r} with {vocabulary.words[matrix.indices[bad[0]]]!r} is "
                 f"{matrix.data[bad[0]]}: counts must be 0, or from {SMALLEST} to {LARGEST}"
             )
-        return cls(vocabulary, _rows_of(matrix), {"imported": True})
-
-    def _stored(self) -> "csr_array":
-        """A view of the stored values."""
-        from scipy.sparse import csr_array
-
-        starts, columns, values = self.rows
-        starts = starts.astype(np.int32 if self.cells < 2**31 else np.int64)  # SciPy widens both to match
-        return csr_array((values, columns, starts), shape=(len(self.words),) * 2)
+        return cls(vocabulary, Rows.of(matrix), IMPORTED)
 
     def to_scipy(self) -> "csr_array":
         """A float64 copy of X."""
-        return self._stored() * self.unit
-
-    def transposed_rows(self) -> Rows:
-        return _rows_of(self._stored().tocsc())
+        return self.rows.matrix(len(self.words)) * self.unit
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -146,7 +159,3 @@ class Counts(Tabular):
 
     def table(self) -> Table:
         return Table.of_facts(self.summary(), "Co-occurrence counts")
-
-
-def _rows_of(matrix: Any) -> Rows:
-    return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)

@@ -5,61 +5,88 @@ as long as the vocabulary. Rows are independent, so threads share nothing. Sums 
 they do not depend on the order of addition.
 """
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.corpus.tokens import END, Tokens
+from glove_jax.budget import Sharing
+from glove_jax.corpus.tokens import END
+from glove_jax.counts.blocks import UNIT, Rows
 from glove_jax.counts.instructions import prefetch, trailing_zeros
-from glove_jax.counts.matrix import UNIT
 from glove_jax.counts.settings import CountSettings
-from glove_jax.counts.store import Rows
 from glove_jax.parallel import in_threads
-from glove_jax.progress import progress
+from glove_jax.tape import loaded, spans
 
-PAIRS_IN_A_BLOCK = 4_000_000
 LOOKAHEAD = 8  # positions
 
 
-def count_rows(tokens: Tokens, settings: CountSettings) -> Iterator[Rows]:
-    """Yield all the rows of X in order, in blocks."""
-    ids, frequencies = tokens.ids, tokens.vocabulary.frequencies
+def _weights(settings: CountSettings) -> NDArray[np.int64]:
     distances = np.arange(1, settings.window + 1)
     weights = 1 / distances if settings.weighting == "harmonic" else np.ones(settings.window)
-    weights = np.rint(weights / UNIT).astype(np.int64)
-    sides = 2 if settings.context == "symmetric" else 1
+    return np.rint(weights / UNIT).astype(np.int64)
 
-    offsets = np.append(0, np.cumsum(frequencies))
-    positions = _positions(ids, offsets)
-    pairs = frequencies * sides * settings.window
-    cuts = np.flatnonzero(np.diff(np.cumsum(pairs) // PAIRS_IN_A_BLOCK)) + 1
 
-    def count_block(span: tuple[int, int]) -> Rows:
-        first, last = span
-        room = np.minimum(pairs[first:last], len(frequencies)).sum()
-        block = Rows(np.zeros(last - first + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int64))
-        _fill(ids, positions, offsets[first : last + 1], weights, sides, len(frequencies), *block)
+def longest_span(settings: CountSettings) -> int:
+    """The most tokens whose sums cannot overflow, even if they are all one word."""
+    return (2**63 - 1) // (settings.sides * int(_weights(settings).sum()))
+
+
+def count_rows(
+    corpus: NDArray[np.int32],
+    span: range,
+    words: int,
+    settings: CountSettings,
+    sharing: Sharing,
+    advance: Callable[[int], None],
+) -> Iterator[Rows]:
+    """Yield all the rows of X in order, in blocks, for the windows that are centred in `span`."""
+    margin, weights = min(span.start, settings.window), _weights(settings)
+    ids = loaded(np.asarray(corpus[span.start - margin : span.stop + settings.window]))
+    offsets, positions = _index(ids, margin, margin + len(span), words)
+    pairs = np.diff(offsets) * settings.sides * settings.window
+
+    def count_block(rows: slice) -> Rows:
+        room, own = np.minimum(pairs[rows], words).sum(), offsets[rows.start : rows.stop + 1]
+        block = Rows(np.zeros(len(own), np.int64), np.empty(room, np.int32), np.empty(room, np.int64))
+        _fill(ids, positions, own, weights, settings.sides, words, *block)
         return Rows(block.starts, block.columns[: block.starts[-1]], block.values[: block.starts[-1]])
 
-    spans = list(itertools.pairwise([0, *cuts.tolist(), len(frequencies)]))
-    with progress("counting", " tokens", int(offsets[-1])) as advance:
-        for (first, last), block in zip(spans, in_threads(count_block, spans, settings.workers), strict=True):
-            yield block
-            advance(int(offsets[last] - offsets[first]))
+    cuts = spans(pairs, sharing.cells)
+    advance(len(span) - int(offsets[-1]))  # the ends of documents
+    for rows, block in zip(cuts, in_threads(count_block, cuts, sharing.workers), strict=True):
+        yield block
+        advance(int(offsets[rows.stop] - offsets[rows.start]))
 
 
 @numba.njit(nogil=True, cache=True)
-def _positions(ids: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np.uint32]:
-    """Word k occurs at `positions[offsets[k] : offsets[k + 1]]`."""
-    positions, cursor = np.zeros(offsets[-1] + LOOKAHEAD, np.uint32), offsets.copy()
+def _count_words(ids: NDArray[np.int32], frequencies: NDArray[np.int64]) -> None:
+    for word in ids:
+        if word != END:
+            frequencies[np.uint32(word)] += 1
+
+
+@numba.njit(nogil=True, cache=True)
+def _place_words(
+    ids: NDArray[np.int32], first: int, cursor: NDArray[np.int64], positions: NDArray[np.uint32]
+) -> None:
     for position, word in enumerate(ids):
         if word != END:
-            positions[cursor[word]] = position
-            cursor[word] += 1
-    return positions
+            positions[np.uint64(cursor[np.uint32(word)])] = first + position
+            cursor[np.uint32(word)] += 1
+
+
+def _index(
+    ids: NDArray[np.int32], first: int, last: int, words: int
+) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+    """From `first` to `last`, word k occurs at `positions[offsets[k] : offsets[k + 1]]`."""
+    offsets = np.zeros(words + 1, np.int64)
+    _count_words(ids[first:last], offsets[1:])
+    np.cumsum(offsets, out=offsets)
+    positions = np.zeros(offsets[-1] + LOOKAHEAD, np.uint32)  # NumPy asks for huge pages, and numba would not
+    _place_words(ids[first:last], first, offsets.copy(), positions)
+    return offsets, positions
 
 
 @numba.njit(nogil=True, cache=True)

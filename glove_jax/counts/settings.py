@@ -13,3 +13,8 @@ class CountSettings(CorpusSettings):
     weighting: str = option(
         "harmonic", str, "a pair at distance d adds 1/d, or 1 if flat", choices=("harmonic", "flat")
     )
+    scheduler: str | None = option(None, str, "count on the Dask cluster at this address", metavar="ADDRESS")
+
+    @property
+    def sides(self) -> int:
+        return 2 if self.context == "symmetric" else 1

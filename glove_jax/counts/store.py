@@ -2,59 +2,41 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
 from glove_jax import npy
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
+from glove_jax.counts.blocks import Rows, starts_of
 from glove_jax.errors import GloveError
 from glove_jax.files import COUNTS_MANIFEST
+from glove_jax.tape import stretches
 
 
-class Rows(NamedTuple):
-    """Consecutive rows of X. Row k holds `values[starts[k] : starts[k + 1]]`, by ascending column."""
+class Digest:
+    """A hash of cells that does not depend on how their rows came in blocks."""
 
-    starts: NDArray[np.int64]
-    columns: NDArray[np.int32]
-    values: NDArray[Any]  # int64 in units of 2^-28 if we counted them, float64 if imported
-
-
-class _Fingerprint:
-    """A hash of the words and cells that does not depend on how the rows came in blocks."""
-
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.words = "\n".join(vocabulary.words).encode()
-        self.digests = [xxhash.xxh3_128() for _ in Rows._fields]
+    def __init__(self, *blocks: Rows) -> None:
+        self._parts = [xxhash.xxh3_128() for _ in Rows._fields]
+        for block in blocks:
+            self.add(block)
 
     def add(self, rows: Rows) -> None:
-        for digest, array in zip(self.digests, (np.diff(rows.starts), *rows[1:]), strict=True):
-            digest.update(array.data)
+        for digest, array in zip(self._parts, (np.diff(rows.starts), *rows[1:]), strict=True):
+            for _, part in stretches(array):
+                digest.update(part.data)
 
-    def __str__(self) -> str:
-        return xxhash.xxh3_128_hexdigest(self.words + b"".join(digest.digest() for digest in self.digests))
-
-
-def fingerprint(vocabulary: Vocabulary, rows: Rows) -> str:
-    digest = _Fingerprint(vocabulary)
-    digest.add(rows)
-    return str(digest)
+    def fingerprint(self, words: Iterable[str] = ()) -> str:
+        return xxhash.xxh3_128_hexdigest(
+            "\n".join(words).encode() + b"".join(p.digest() for p in self._parts)
+        )
 
 
-def _starts(sizes: list[NDArray[np.int64]]) -> NDArray[np.int64]:
-    return np.cumsum(np.concatenate([[0], *sizes]))
-
-
-def join(blocks: Iterable[Rows]) -> Rows:
-    starts, columns, values = zip(*blocks, strict=True)
-    return Rows(_starts([np.diff(s) for s in starts]), np.concatenate(columns), np.concatenate(values))
-
-
-def write(folder: Path, vocabulary: Vocabulary, blocks: Iterable[Rows], origin: dict[str, Any]) -> None:
+def write_rows(folder: Path, blocks: Iterable[Rows]) -> Digest:
     folder.mkdir()
-    digest, sizes, cells = _Fingerprint(vocabulary), [], 0
+    digest, sizes, cells = Digest(), [], 0
     with (folder / "columns.npy").open("wb") as columns, (folder / "values.npy").open("wb") as values:
         for block in blocks:
             cells += len(block.columns)
@@ -62,11 +44,23 @@ def write(folder: Path, vocabulary: Vocabulary, blocks: Iterable[Rows], origin: 
             npy.append(values, block.values, cells)
             sizes.append(np.diff(block.starts))
             digest.add(block)
-    with (folder / "starts.npy").open("wb") as starts:
-        npy.append(starts, _starts(sizes), len(vocabulary) + 1)
+    with (folder / "starts.npy").open("wb") as file:
+        npy.append(file, starts := starts_of(sizes), len(starts))
+    return digest
+
+
+def open_rows(folder: Path) -> Rows:
+    """Mapped, and not checked."""
+    return Rows(*(np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in Rows._fields))
+
+
+def write(folder: Path, vocabulary: Vocabulary, blocks: Iterable[Rows], origin: dict[str, Any]) -> str:
+    """Return the fingerprint of the words and cells."""
+    fingerprint = write_rows(folder, blocks).fingerprint(vocabulary.words)
     vocabulary.save(folder / VOCABULARY_FILE)
-    summary = {"words": len(vocabulary), "cells": cells, "fingerprint": str(digest), "origin": origin}
-    COUNTS_MANIFEST.write(folder, summary)
+    sizes = {"words": len(vocabulary), "cells": len(open_rows(folder).values)}
+    COUNTS_MANIFEST.write(folder, sizes | {"fingerprint": fingerprint, "origin": origin})
+    return fingerprint
 
 
 def read(folder: Path) -> tuple[Vocabulary, Rows, dict[str, Any]]:
@@ -74,8 +68,8 @@ def read(folder: Path) -> tuple[Vocabulary, Rows, dict[str, Any]]:
     manifest = COUNTS_MANIFEST.read(folder)
     vocabulary = Vocabulary.of_folder(folder)
     try:
-        rows = Rows(*(np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in Rows._fields))
-        if fingerprint(vocabulary, rows) != manifest.get("fingerprint"):
+        rows = open_rows(folder)
+        if Digest(rows).fingerprint(vocabulary.words) != manifest.get("fingerprint") or rows.starts[0]:
             raise ValueError("its words or cells have changed since they were written")
     except (OSError, ValueError, EOFError) as error:
         raise GloveError(f"{folder} is damaged: {error}") from error

@@ -4,11 +4,15 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax.budget import Budget
+from glove_jax.counts.blocks import Rows
 from glove_jax.counts.matrix import Counts
-from glove_jax.counts.store import Rows
+from glove_jax.tape import Tape
+
+Floats = NDArray[np.float64]
 
 
-def subsample(counts: Counts, sample: float) -> Counts:
+def subsample(counts: Counts, sample: float, budget: Budget) -> Counts:
     """Scale X_ij by the chance that word2vec would keep both words. 0 keeps everything.
 
     With t = `sample` and f a word's share of X, that chance is min(1, sqrt(t / f) + t / f) for each.
@@ -16,20 +20,28 @@ def subsample(counts: Counts, sample: float) -> Counts:
     """
     if not sample:
         return counts
-    values = _scaled(counts.rows, counts.unit, sample)
-    return Counts(counts.vocabulary, counts.rows._replace(values=values), counts.origin)
+    totals, cells = np.zeros(len(counts.words)), budget.sharing(len(counts.words)).cells
+    for first, block in counts.rows.blocks(cells):
+        _add_totals(block, first, counts.unit, totals)
+    ratio = sample * totals.sum() / np.where(totals > 0, totals, 1)
+    keep, values = np.minimum(1, np.sqrt(ratio) + ratio), Tape(budget.spare() // 4, budget.folder)
+    for first, block in counts.rows.blocks(cells):
+        values.append(_scaled(block, first, counts.unit, keep))
+    return Counts(counts.vocabulary, counts.rows._replace(values=values.array()), counts.origin)
 
 
 @numba.njit(nogil=True, cache=True)
-def _scaled(rows: Rows, unit: float, sample: float) -> NDArray[np.float64]:
-    values, totals = rows.values * unit, np.zeros(len(rows.starts) - 1)
-    for i in range(len(totals)):
+def _add_totals(rows: Rows, first: int, unit: float, totals: Floats) -> None:
+    for i in range(len(rows.starts) - 1):
         for k in range(rows.starts[i], rows.starts[i + 1]):
-            totals[i] += values[k]
-            totals[rows.columns[k]] += values[k]
-    ratio = sample * totals.sum() / totals
-    keep = np.minimum(1, np.sqrt(ratio) + ratio)
-    for i in range(len(totals)):
+            totals[first + i] += rows.values[k] * unit
+            totals[rows.columns[k]] += rows.values[k] * unit
+
+
+@numba.njit(nogil=True, cache=True)
+def _scaled(rows: Rows, first: int, unit: float, keep: Floats) -> Floats:
+    values = rows.values * unit
+    for i in range(len(rows.starts) - 1):
         for k in range(rows.starts[i], rows.starts[i + 1]):
-            values[k] *= keep[i] * keep[rows.columns[k]]
+            values[k] *= keep[first + i] * keep[rows.columns[k]]
     return values

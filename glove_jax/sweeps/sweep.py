@@ -9,6 +9,7 @@ from jax.sharding import Mesh
 from matplotlib.figure import Figure
 
 from glove_jax import exchange, plots
+from glove_jax.budget import Budget, Resources
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import Diverged, GloveError
@@ -22,6 +23,8 @@ from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed
 from glove_jax.sweeps.grid import AXES, COUNTING_AXES, Point, label, points_of
 from glove_jax.sweeps.results import Row, Sweep
+from glove_jax.training import processes
+from glove_jax.training.housing import layout_cache
 from glove_jax.training.plan import Plan, users_function
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.runner import Runner
@@ -56,20 +59,21 @@ def sweep(
     points = points_of(options)
     pretrained = None if init_from is None else Pretrained(init_from)
     plans = [Plan(TrainSettings.take(point), function, optimizer, pretrained) for point in points]
-    runner = Runner(
-        Execution.take(options), mesh, read_benchmarks(analogies, similarity), options.get("workers")
-    )
+    if processes.several():
+        raise GloveError("a sweep runs in one process: give each host its own grid and its own out")
+    budget = Budget(Resources.take(options), out)
+    runner = Runner(Execution.take(options), mesh, read_benchmarks(analogies, similarity), budget)
     benchmarks = [benchmark.name for kind in runner.benchmarks for benchmark in kind]
     if clash := set(benchmarks) & set(OWN_COLUMNS):
         raise GloveError(f"a benchmark cannot be named {clash.pop()!r}, as a column of results.csv is")
     axes = [name for name in AXES if name != "seed" and len({point.get(name) for point in points}) > 1]
-    given = Source(source, {name: value for name, value in options.items() if name not in AXES}, skip=out)
+    given = Source(source, {name: value for name, value in options.items() if name not in AXES}, out)
 
     result, counted = Sweep([], {}, axes, benchmarks), {}
-    with claimed(out, SWEEP_MANIFEST) as folder:
+    with claimed(out, SWEEP_MANIFEST) as folder, layout_cache(folder) as cache:
         for point in () if given.is_corpus else points:
             _counts(given, point, None, counted)  # refuse now a window that these counts do not have
-        runner.choose_mesh(given.words, max(plan.dim for plan in plans))
+        runner.choose_mesh(given.words, plans)
         for number, (point, plan) in enumerate(zip(points, plans, strict=True), 1):
             counts = _counts(given, point, folder, counted)
             if folder and not SWEEP_MANIFEST.marks(folder):
@@ -78,7 +82,7 @@ def sweep(
             log.info(f"point {number} of {len(points)}: {name}")
             try:
                 with claimed(folder and folder / name) as run_folder:
-                    run = runner.fit(counts, plan, run_folder)
+                    run = runner.fit(counts, plan, run_folder, cache)
                 result.runs[name] = run.unloaded()
             except Diverged as error:
                 log.warning(f"{name}: {error}")

@@ -13,11 +13,13 @@ from typing import Any
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
+from jax.sharding import Mesh
 
 from glove_jax.errors import GloveError
 from glove_jax.files import check_room
 from glove_jax.params import Params
 from glove_jax.runs.folder import CHECKPOINTS_FOLDER
+from glove_jax.training.mesh import SPLIT, WHOLE, place
 from glove_jax.training.step import State
 
 LEAST_SECONDS_APART = 5
@@ -27,12 +29,12 @@ PATIENCE = 50  # train this many times as long as the last save took
 class Checkpoints:
     """Keeps the latest checkpoint and those in `kept`, by epoch.
 
-    They hold host arrays in vocabulary order, so they open on any mesh. The optimiser's state is
-    stored as numbered leaves, which do not depend on the names of optax's classes.
+    They hold arrays in vocabulary order, so they open on any mesh. The optimiser's state is stored as
+    numbered leaves, which do not depend on the names of optax's classes.
     """
 
-    def __init__(self, run: Path, kept: list[int], every: int | None) -> None:
-        self._folder, self._every = run / CHECKPOINTS_FOLDER, every
+    def __init__(self, run: Path, kept: list[int], every: int | None, mesh: Mesh) -> None:
+        self._folder, self._every, self._mesh = run / CHECKPOINTS_FOLDER, every, mesh
         self._next_time = time.monotonic() + LEAST_SECONDS_APART
         policies = ocp.checkpoint_managers
         options = ocp.CheckpointManagerOptions(
@@ -75,9 +77,10 @@ class Checkpoints:
         started, state = time.monotonic(), fetch()  # fetching is part of the cost
         # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
         check_room(self._folder, sum(array.nbytes for array in jax.tree.leaves(state)) + 100_000)
+        stored = _stored(state) if jax.process_count() == 1 else self._spread(_stored(state))
         try:
             with self._orbax("write"):
-                self._manager.save(epoch, args=ocp.args.PyTreeSave(_stored(state)), force=True)
+                self._manager.save(epoch, args=ocp.args.PyTreeSave(stored), force=True)
         except GloveError:
             for partial in self._folder.glob(f"{epoch}.*"):
                 shutil.rmtree(partial, ignore_errors=True)
@@ -85,12 +88,30 @@ class Checkpoints:
         now = time.monotonic()
         self._next_time = now + max(LEAST_SECONDS_APART, PATIENCE * (now - started))
 
-    def restore(self, epoch: int, optimizer: Any) -> State:
+    def _spread(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """Give each process its own words to write. An equal split may add rows of zeros at the end."""
+        words = len(stored["word"])
+
+        def spread(array: Any) -> jax.Array:
+            if array.shape[:1] != (words,):
+                return place(array, self._mesh, WHOLE)
+            padding = [(0, -words % self._mesh.size)] + [(0, 0)] * (array.ndim - 1)
+            return place(np.pad(array, padding), self._mesh, SPLIT)
+
+        return jax.tree.map(spread, stored)
+
+    def restore(self, epoch: int, optimizer: Any, words: int, dim: int) -> State:
+        like = Params(*(jax.ShapeDtypeStruct(s, np.float32) for s in [(words, dim)] * 2 + [(words,)] * 2))
+        shapes, structure = jax.tree.flatten(jax.eval_shape(lambda p: optimizer.init(p), like))
+        wanted = like._asdict() | {f"optimizer_{k}": shape for k, shape in enumerate(shapes)}
+        on_host = dict.fromkeys(wanted, ocp.RestoreArgs(restore_type=np.ndarray))
         with self._orbax("read"):
-            stored = jax.tree.map(np.asarray, self._manager.restore(epoch, args=ocp.args.PyTreeRestore()))
-            params = Params(*(stored[name] for name in Params._fields))
-            shapes, structure = jax.tree.flatten(jax.eval_shape(lambda p: optimizer.init(p), params))
-            leaves = [stored[f"optimizer_{k}"] for k in range(len(shapes))]
+            stored = self._manager.restore(epoch, args=ocp.args.PyTreeRestore(restore_args=on_host))
+            arrays: Any = [
+                np.asarray(stored[name][:words] if x.shape[:1] == (words,) else stored[name])
+                for name, x in wanted.items()
+            ]
+            params, leaves = Params(*arrays[:4]), arrays[4:]
             leaves = [
                 jax.random.wrap_key_data(leaf, dtype=like.dtype) if _is_key(like) else leaf
                 for leaf, like in zip(leaves, shapes, strict=True)

@@ -21,6 +21,7 @@ from glove_jax.model.objectives import Cell, Objective
 from glove_jax.params import Params
 from glove_jax.training.layout import Segments, Tiles
 from glove_jax.training.noise import Draws
+from glove_jax.training.stream import Stream
 
 PRECISION = "highest"  # accelerators default to TF32 or bfloat16, too coarse for the biases in the products
 WIDEST_JOINT_GATHER = 80
@@ -32,8 +33,8 @@ Sums = tuple[Scalar, Table]
 
 
 class Data(NamedTuple):
-    tiles: Tiles
-    segments: Segments
+    tiles: Tiles | Stream
+    segments: Segments | Stream
     totals: ByWord
     shifts: tuple[Any, ...] = ()  # see `draw_shifts`
     draws: Draws | None = None  # these two only for a Contrastive objective
@@ -53,16 +54,29 @@ def unpack(table: Table) -> Params:
 def add_step(objective: Objective, table: Table, data: Data, step: Int[Array, ""], sums: Sums) -> Sums:
     """Add this device's share of one step to a running loss and gradient."""
 
-    def add_all(add: Callable[..., Sums], items: Any, shifts: Array | None, sums: Sums) -> Sums:
+    def add_batches(
+        add: Callable[..., Sums], items: Any, at: Callable[..., Any], number: Any, sums: Sums
+    ) -> Sums:
         def add_batch(k: Array, sums: Sums) -> Sums:
-            steps, _, size = items[0].shape[:3]
-            at = (step, k) if shifts is None else ((step + shifts[0, k]) % steps, k, jnp.arange(size))
-            batch = jax.tree.map(lambda array: array.at[at].get(mode="promise_in_bounds"), items)
+            batch = jax.tree.map(lambda array: array.at[at(k)].get(mode="promise_in_bounds"), items)
             value, grads = add(objective, table, data, batch, sums[1])
             return sums[0] + value, grads
 
+        return lax.fori_loop(0, number, add_batch, sums)
+
+    def add_all(add: Callable[..., Sums], items: Any, shifts: Array | None, sums: Sums) -> Sums:
+        def add_piece(number: Array, sums: Sums) -> Sums:
+            piece, batches = items.fetch(step, number)
+            return add_batches(add, piece, lambda k: k, batches, sums)
+
+        def in_step(k: Array) -> tuple[Array, ...]:
+            steps, _, size = items[0].shape[:3]
+            return (step, k) if shifts is None else ((step + shifts[0, k]) % steps, k, jnp.arange(size))
+
+        if isinstance(items, Stream):
+            return lax.fori_loop(0, items.pieces, add_piece, sums) if items.pieces else sums
         batches = items[0].shape[1] if items else 0
-        return lax.fori_loop(0, batches, add_batch, sums) if batches else sums
+        return add_batches(add, items, in_step, batches, sums) if batches else sums
 
     sums = add_all(_add_tiles, data.tiles, data.shifts[0], sums)
     sums = add_all(_add_segments, data.segments, data.shifts[1], sums)
@@ -162,7 +176,7 @@ def _add_segments(objective: Objective, table: Table, data: Data, batch: Segment
 
 def _add_draws(objective: Objective, table: Table, data: Data, batch: Draws, grads: Table) -> Sums:
     """As with segments, only the block's own words get a gradient, and side 0 gives the loss."""
-    edge = data.tiles.counts.shape[-1]
+    edge = (data.tiles.forms if isinstance(data.tiles, Stream) else data.tiles).counts.shape[-1]
 
     def one(draw: Draws) -> tuple[Scalar, Array]:
         others = _gather_opposite(table, draw.others)

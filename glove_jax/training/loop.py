@@ -18,6 +18,7 @@ from glove_jax.progress import log, progress
 from glove_jax.runs import Run
 from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.runs.metrics import Record, append_metrics, read_metrics, write_metrics
+from glove_jax.training import processes
 from glove_jax.training.plan import Plan
 from glove_jax.training.signals import deferred_signals
 from glove_jax.training.step import Recipe, State
@@ -29,7 +30,7 @@ OnEpoch = Callable[[Record, Callable[[], Vectors]], None]
 
 
 class Loop:
-    """Without a folder, nothing is saved."""
+    """Without a folder, nothing is saved. Every process writes checkpoints, and the leader the rest."""
 
     def __init__(
         self,
@@ -41,6 +42,7 @@ class Loop:
     ) -> None:
         self.trainer, self.vocabulary, self.plan = trainer, vocabulary, plan
         self.config, self.folder = config, folder
+        self.own_folder = folder if processes.is_leader() else None
         self.saved = max(checkpoint_epochs(folder), default=None) if folder else None
         self.epoch = self.saved or 0
         self.metrics = [m for m in read_metrics(folder) if m["epoch"] <= self.epoch] if folder else []
@@ -57,24 +59,30 @@ class Loop:
             signals = stack.enter_context(deferred_signals(enabled=self.folder is not None))
             while self.epoch < epochs:
                 advance(1, f"loss {self._one_epoch(on_epoch):.5g}")
-                if self.checkpoints and (signals or self.checkpoints.due(self.epoch)):
-                    self._save()
-                if signals and self.epoch < epochs and self.saved == self.epoch:
+                due = bool(self.checkpoints and self.checkpoints.due(self.epoch))
+                signal, due = processes.highest(max(signals, default=0), due)
+                if signal:
                     break
+                if due:
+                    self._save()
             self._save()
-        if signals:
+            signal = processes.highest(max(signals, default=0))[0]
+        if signal:
             raise Interrupted(
-                f"stopped and saved at epoch {self.epoch}; run the same command to resume", signals[0]
+                f"stopped and saved at epoch {self.epoch}; run the same command to resume", signal
             )
-        return Run.finish(self.config, *self._result(), self.metrics, self.folder)
+        vocabulary, params = self._result()
+        del self.state  # its memory serves to write the results
+        return Run.finish(self.config, vocabulary, params, self.metrics, self.own_folder)
 
     def _open_folder(self, folder: Path, checkpoint_every: int | None) -> None:
         from glove_jax.training.checkpoints import Checkpoints
 
-        if not self.config["finished"]:  # otherwise the config describes the results that are there
-            RUN_MANIFEST.write(folder, self.config)
-        write_metrics(folder, self.metrics)
-        self.checkpoints = Checkpoints(folder, self.config["finished"], checkpoint_every)
+        if self.own_folder:
+            if not self.config["finished"]:  # otherwise the config describes the results that are there
+                RUN_MANIFEST.write(folder, self.config)
+            write_metrics(folder, self.metrics)
+        self.checkpoints = Checkpoints(folder, self.config["finished"], checkpoint_every, self.trainer.mesh)
 
     def _recipe(self, scale: float) -> Recipe:
         anchor = None
@@ -98,15 +106,16 @@ class Loop:
     def _resume(self) -> tuple[Recipe, State]:
         log.info(f"resuming {self.folder} after epoch {self.epoch}")
         recipe = self._recipe(1.0)  # the scale matters only to a first accumulator
-        return recipe, self.trainer.to_mesh(self.checkpoints.restore(self.epoch, recipe.optimizer))
+        state = self.checkpoints.restore(self.epoch, recipe.optimizer, len(self.vocabulary), self.plan.dim)
+        return recipe, self.trainer.to_mesh(state)
 
     def _one_epoch(self, on_epoch: OnEpoch) -> float:
         started = time.perf_counter()
         self.epoch += 1
         self.state, loss = self.trainer.epoch(self.state, self.recipe, self.plan.settings.seed, self.epoch)
         if not math.isfinite(loss):
-            if self.folder:
-                RUN_MANIFEST.write(self.folder, RUN_MANIFEST.read(self.folder) | {"diverged": self.epoch})
+            if folder := self.own_folder:
+                RUN_MANIFEST.write(folder, RUN_MANIFEST.read(folder) | {"diverged": self.epoch})
             raise diverged(self.epoch, self.saved)
         if self.metrics and loss > 10 * self.metrics[-1]["loss"] > 0:
             log.warning(
@@ -115,8 +124,8 @@ class Loop:
         record = {"epoch": self.epoch, "seconds": round(time.perf_counter() - started, 4), "loss": loss}
         on_epoch(record, self._vectors)
         self.metrics.append(record)
-        if self.folder:
-            append_metrics(self.folder, record)
+        if self.own_folder:
+            append_metrics(self.own_folder, record)
         return loss
 
     def _save(self) -> None:

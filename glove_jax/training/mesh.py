@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import psutil
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from glove_jax.errors import GloveError
@@ -22,24 +21,34 @@ def mesh_of(devices: Any) -> Mesh:
     return Mesh(np.ravel(devices), (AXIS,), axis_types=(AxisType.Auto,))
 
 
-def default_mesh(devices: int | None, bytes_per_device: int) -> Mesh:
-    """Every accelerator, or a device for each core that fits in memory; or the first `devices`."""
-    claim_cpu_devices(devices or 0)
-    if devices and devices > jax.device_count():
-        raise GloveError(f"--devices is {devices}, but JAX has started with {jax.device_count()}")
-    if not devices and jax.default_backend() == "cpu":
-        devices = max(1, psutil.virtual_memory().total // 2 // bytes_per_device)
-    return mesh_of(jax.devices()[:devices])
+def available_devices(number: int | None) -> list[Any]:
+    """Every accelerator, or a CPU device to a core; or the first `number` of each process."""
+    claim_cpu_devices(number or 0)
+    if number and number > jax.local_device_count():
+        raise GloveError(f"--devices is {number}, but JAX has started with {jax.local_device_count()}")
+    return [device for k in range(jax.process_count()) for device in jax.local_devices(k)[:number]]
+
+
+def on_cpu(mesh: Mesh) -> bool:
+    return mesh.devices.flat[0].platform == "cpu"
 
 
 def batching_for(mesh: Mesh) -> Batching:
     """A CPU wants batches that stay in its cache; an accelerator wants few, large launches."""
-    on_cpu = mesh.devices.flat[0].platform == "cpu"
-    return Batching(mesh.size, 1, 16, 1) if on_cpu else Batching(mesh.size, 128, 8192, 256)
+    return Batching(mesh.size, 1, 16, 1) if on_cpu(mesh) else Batching(mesh.size, 128, 8192, 256)
+
+
+def sharding_of(array: Any, rows: int, mesh: Mesh) -> NamedSharding:
+    """An array with a row to a word is split, and any other is whole."""
+    return NamedSharding(mesh, SPLIT if array.shape[:1] == (rows,) else WHOLE)
 
 
 def place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
-    return jax.device_put(tree, NamedSharding(mesh, spec))
+    """Each process reads only its own devices' parts of the arrays."""
+    sharding = NamedSharding(mesh, spec)
+    return jax.tree.map(
+        lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__, x.dtype), tree
+    )
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.training.layout import Floats, Layout, deal
+from glove_jax.training.layout import Floats, Layout, deal, dealt_shape
 
 SAMPLES = 32  # for each block, side and step
 
@@ -31,7 +31,8 @@ def draw(layout: Layout, weights: Floats, rng: np.random.Generator | None) -> Dr
     starts = np.arange(0, words, layout.edge)
     known = np.minimum(np.arange(len(starts)), len(layout.dense) - 1)
     samples = SAMPLES if rng else words
-    slots, shape = deal(len(starts) * steps, steps, layout.batching.devices, layout.batching.draws)
+    shape = dealt_shape(len(starts) * steps, steps, layout.batching.devices, layout.batching.draws)
+    slots = deal(np.arange(len(starts) * steps), shape, steps)
     flat = (np.prod(shape), 2, samples)
     draws = Draws(np.zeros(flat[0], np.int32), np.zeros(flat, np.int32), np.zeros(flat, np.float32))
     for side, opposite in enumerate(weights[::-1]):

@@ -9,7 +9,6 @@ import optax
 import xxhash
 from jax.tree_util import Partial
 
-from glove_jax.counts.matrix import Counts
 from glove_jax.errors import GloveError
 from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
 from glove_jax.model.objectives import Cell, CellLoss, Custom, Glove, Objective
@@ -17,10 +16,11 @@ from glove_jax.model.optimizer import ACCUMULATOR, BIAS_RATE, Adagrad
 from glove_jax.params import Params
 from glove_jax.runs.folder import versions
 from glove_jax.training.gradient import PRECISION
-from glove_jax.training.layout import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS, GROUPS
+from glove_jax.training.layout import GROUPS
 from glove_jax.training.noise import SAMPLES
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
+from glove_jax.training.tiling import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS
 from glove_jax.training.trainer import WIDE
 
 OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvLBL}
@@ -67,6 +67,11 @@ class Plan:
         object.__setattr__(self, "settings", replace(given, dim=dim, learning_rate=rate))
         object.__setattr__(self, "dim", dim)
 
+    @property
+    def extra_tables(self) -> int:
+        """A guess at the copies of the parameters that a user's parts add, such as Adam's moments."""
+        return 2 * (self.transformation is not None) + 2 * (self.pretrained is not None)
+
     def objective(self, total: float) -> Objective:
         """`total` is the sum of the counts."""
         if self.function:
@@ -87,10 +92,11 @@ class Plan:
             return Adagrad(self.settings.learning_rate, scale)  # type: ignore[arg-type]
         return optax.GradientTransformation(*map(Partial, self.transformation))
 
-    def config(self, counts: Counts) -> dict[str, Any]:
+    def config(self, counts: dict[str, Any], fingerprint: str) -> dict[str, Any]:
+        """Given the summary and the fingerprint of the counts."""
         settings = asdict(self.settings) | ({"objective": "custom"} if self.function else {})
         fingerprints = {
-            "counts": counts.fingerprint,
+            "counts": fingerprint,
             "starting_vectors": self.pretrained and self.pretrained.fingerprint,
             "objective": self._traced_objective() if self.function else self.settings.objective,
             "optimizer": self._traced_optimizer() if self.transformation else DEFAULT_OPTIMIZER,
@@ -98,7 +104,7 @@ class Plan:
         }
         return {
             "settings": {"method": "train", **settings, "precision": PRECISION},
-            "counts": counts.summary(),
+            "counts": counts,
             "fingerprints": fingerprints,
             "versions": versions("jax", "jaxlib", "optax", "flax", "orbax-checkpoint"),
         }

@@ -1,24 +1,27 @@
 """What several runs on the same counts share: the mesh, the layout and the benchmarks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import psutil
 from jax.sharding import Mesh
 
+from glove_jax.budget import Budget
+from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.matrix import Counts
-from glove_jax.counts.subsampling import subsample
 from glove_jax.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import evaluate
-from glove_jax.progress import log
+from glove_jax.options import differences
 from glove_jax.runs import Run
 from glove_jax.runs.folder import carried_over, is_complete
 from glove_jax.runs.metrics import Record
-from glove_jax.training.layout import lay_out
+from glove_jax.training import capacity, processes
+from glove_jax.training.cache import Cache
+from glove_jax.training.housing import from_cache, house
 from glove_jax.training.loop import Loop, OnEpoch, check_reachable
-from glove_jax.training.mesh import batching_for, default_mesh, mesh_of, reporting_memory
+from glove_jax.training.mesh import available_devices, mesh_of, on_cpu, reporting_memory
 from glove_jax.training.plan import Plan
 from glove_jax.training.settings import Execution
 from glove_jax.training.trainer import Trainer
@@ -26,50 +29,88 @@ from glove_jax.vectors.vectors import Vectors
 
 Benchmarks = tuple[list[AnalogySet], list[SimilaritySet]]
 
-TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
-SHARED_TABLES = 4  # the parameters, the optimiser's state, and the copies for a step and a checkpoint
-
 
 class Runner:
     """Fits plans one after another, and lays counts out again only when they change."""
 
     def __init__(
-        self, execution: Execution, mesh: Mesh | None, benchmarks: Benchmarks, workers: int | None
+        self, execution: Execution, mesh: Mesh | None, benchmarks: Benchmarks, budget: Budget
     ) -> None:
         if execution.eval_every and not any(benchmarks):
             raise GloveError("--eval-every needs a benchmark: add --analogies or --similarity")
         if mesh is not None and execution.devices:
             raise GloveError("give either mesh or devices, not both")
-        self.execution, self.benchmarks, self.workers = execution, benchmarks, workers
-        self.mesh: Any = None if mesh is None else mesh_of(mesh.devices)
-        self._trainers: dict[tuple[str, float], Trainer] = {}
+        self.execution, self.benchmarks, self.budget = execution, benchmarks, budget
+        self._given = None if mesh is None else mesh_of(mesh.devices)
+        self._trainers: dict[tuple[str, float], tuple[Trainer, bool]] = {}
 
-    def choose_mesh(self, words: int, dim: int) -> None:
-        """Call this first, with the largest model: it refuses one that cannot fit, and it starts JAX."""
-        table = words * 2 * (dim + 2) * 4
-        mesh = self.mesh = self.mesh or default_mesh(self.execution.devices, TABLES_PER_DEVICE * table)
-        on_cpu = mesh.devices.flat[0].platform == "cpu"
-        needed = table * (SHARED_TABLES + TABLES_PER_DEVICE * mesh.size if on_cpu else 2)
-        if needed > (memory := psutil.virtual_memory().total):
-            raise GloveError(
-                f"{words:,} words at --dim {dim} need {needed / 1e9:.1f} GB, and this machine has "
-                f"{memory / 1e9:.1f} GB: lower --dim, --max-vocab or --devices"
-            )
+    def choose_mesh(self, words: int, plans: Sequence[Plan]) -> None:
+        """Call this before `fit`: it starts JAX, and refuses a model that cannot fit."""
+        self.model = max(capacity.Model(words, plan.dim, plan.extra_tables) for plan in plans)
+        self.mesh = self._given or mesh_of(available_devices(self.execution.devices))
+        chosen = self._given or self.execution.devices or processes.several()
+        if not chosen and on_cpu(self.mesh):
+            self.mesh = mesh_of(self.mesh.devices[: capacity.most_cpu_devices(self.model, self.budget)])
+        capacity.check(self.model, self.mesh, self.budget)
 
-    def _trainer(self, counts: Counts, sample: float) -> Trainer:
-        key, mesh = (counts.fingerprint, sample), self.mesh
-        if key not in self._trainers:
-            self._trainers.clear()  # before the next is built
-            self._trainers[key] = Trainer(
-                mesh, lay_out(subsample(counts, sample), batching_for(mesh), self.workers)
-            )
-            log.info(f"training on {mesh.size} {mesh.devices.flat[0].platform} device{'s' * (mesh.size > 1)}")
-        return self._trainers[key]
+    def fit(
+        self,
+        counts: Counts,
+        plan: Plan,
+        folder: Path | None,
+        cache: Cache,
+        on_epoch: OnEpoch | None = None,
+        tell: Callable[[Any], None] = lambda message: None,
+    ) -> Run:
+        """Train, resume or extend the run in `folder`, which is claimed. `tell` starts any `follow`."""
+        config = carried_over(folder, plan.config(counts.summary(), counts.fingerprint))
+        message = {"config": config, "in step": self._in_step()}
+        if folder and is_complete(folder, config):
+            tell(message)
+            return self._scored(Run.load(folder))
+        check_reachable(folder, config)
+        key = counts.fingerprint, plan.settings.sample or 0.0
+        with reporting_memory():
+            if key not in self._trainers:
+                self._trainers.clear()  # before the next is built
+                self._trainers[key] = house(counts, key[1], self.model, self.mesh, self.budget, cache)
+            trainer, streamed = self._trainers[key]
+            tell(message | {"streamed": streamed})
+            return self._train(trainer, counts.vocabulary, plan, config, folder, on_epoch)
 
-    def fit(self, counts: Counts, plan: Plan, folder: Path | None, on_epoch: OnEpoch | None = None) -> Run:
-        """Train, resume or extend the run in `folder`, which the caller has claimed."""
-        config, scores = carried_over(folder, plan.config(counts)), {}
-        last, every = plan.settings.epochs, self.execution.eval_every
+    def _in_step(self) -> dict[str, Any]:
+        """What the processes must agree on, beyond the settings, for their collectives to match."""
+        benchmarks = [benchmark.name for kind in self.benchmarks for benchmark in kind]
+        return asdict(self.execution) | {"benchmarks": benchmarks}
+
+    def follow(self, plan: Plan, folder: Path, on_epoch: OnEpoch | None) -> Run:
+        """Train beside the leader's `fit`, from the layout that it leaves in `folder`."""
+        told = processes.instructions()
+        config = told["config"]
+        own = plan.config(config["counts"], config["fingerprints"]["counts"])
+        pairs = [(config[part], own[part]) for part in ("settings", "fingerprints")]
+        for pair in *pairs, (told["in step"], self._in_step()):
+            if changed := differences(*pair):
+                raise GloveError(f"process 0 has {changed}: give every process the same command")
+        if "streamed" not in told:
+            return self._scored(Run.load(folder))
+        if not (cache := Cache(folder)).folder.exists():
+            raise GloveError(f"{folder} lacks what process 0 wrote there: put --out on a shared disk")
+        self.choose_mesh(config["counts"]["words"], [plan])
+        with reporting_memory():
+            trainer = from_cache(cache, self.mesh, told["streamed"])
+            return self._train(trainer, cache.vocabulary(), plan, config, folder, on_epoch)
+
+    def _train(
+        self,
+        trainer: Trainer,
+        vocabulary: Vocabulary,
+        plan: Plan,
+        config: dict[str, Any],
+        folder: Path | None,
+        on_epoch: OnEpoch | None,
+    ) -> Run:
+        last, every, scores = plan.settings.epochs, self.execution.eval_every, {}
 
         def after_epoch(record: Record, vectors: Callable[[], Vectors]) -> None:
             epoch = record["epoch"]
@@ -79,14 +120,15 @@ class Runner:
             if on_epoch:
                 on_epoch(record, vectors)
 
-        if folder and is_complete(folder, config):
-            run = Run.load(folder)
-        else:
-            check_reachable(folder, config)
-            with reporting_memory():
-                trainer = self._trainer(counts, plan.settings.sample or 0.0)
-                loop = Loop(trainer, counts.vocabulary, plan, config, folder)
-                run = loop.run(self.execution.checkpoint_every, after_epoch)
-        if any(self.benchmarks):
-            run.scores = scores.get(last) or evaluate(run.vectors, *self.benchmarks)
+        processes.highest(0)  # the first step waits only briefly for a process that is still loading
+        run = Loop(trainer, vocabulary, plan, config, folder).run(
+            self.execution.checkpoint_every, after_epoch
+        )
+        processes.highest(0)  # no process goes on until the results are written
+        run.scores = scores.get(last)
+        return self._scored(run)
+
+    def _scored(self, run: Run) -> Run:
+        if any(self.benchmarks) and not run.scores:
+            run.scores = evaluate(run.vectors, *self.benchmarks)
         return run

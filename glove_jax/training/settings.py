@@ -1,5 +1,6 @@
 """What a training run computes, and how it is carried out."""
 
+import re
 from dataclasses import dataclass
 
 from glove_jax.errors import GloveError
@@ -83,7 +84,11 @@ class Execution(Options):
     """These never change the vectors beyond rounding."""
 
     devices: int | None = option(
-        None, int, "how many to use (default: every accelerator, or one to a core)", least=1, most=1024
+        None,
+        int,
+        "how many each process uses (default: every accelerator, or one to a core)",
+        least=1,
+        most=1024,
     )
     checkpoint_every: int | None = option(
         None, int, "(default: as often as costs under 2% of the time)", least=1, metavar="EPOCHS"
@@ -91,3 +96,24 @@ class Execution(Options):
     eval_every: int | None = option(
         None, int, "score the benchmarks this often (default: only at the end)", least=1, metavar="EPOCHS"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch(Options):
+    """Training in several processes, each started with the same command."""
+
+    coordinator: str | None = option(
+        None, str, "HOST:PORT of process 0; or auto, on a TPU pod or under Slurm", metavar="ADDRESS"
+    )
+    processes: int | None = option(None, int, "how many there are, with an ADDRESS", least=1, most=65_536)
+    process_id: int | None = option(None, int, "which this one is, from 0", least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        by_hand = self.coordinator not in (None, "auto")
+        if (self.processes is not None, self.process_id is not None) != (by_hand, by_hand):
+            raise GloveError("--coordinator HOST:PORT, --processes and --process-id go together")
+        if by_hand and not re.fullmatch(r".+:\d{1,5}", self.coordinator or ""):
+            raise GloveError(f"--coordinator must be HOST:PORT or auto, not {self.coordinator!r}")
+        if by_hand and (self.process_id or 0) >= (self.processes or 0):
+            raise GloveError(f"--process-id counts from 0, so it must be below --processes {self.processes}")

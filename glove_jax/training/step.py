@@ -19,7 +19,7 @@ from glove_jax.model.anchor import Anchor
 from glove_jax.model.objectives import Objective
 from glove_jax.params import Params
 from glove_jax.training.gradient import Data, Scalar, add_step, pack, unpack
-from glove_jax.training.mesh import AXIS, SPLIT, WHOLE
+from glove_jax.training.mesh import AXIS, SPLIT, WHOLE, sharding_of
 
 # Numbers by word are on every device. Everything else is dealt out.
 DATA_SHARDING = Data._make(WHOLE if name in ("totals", "noise_weights") else SPLIT for name in Data._fields)
@@ -65,9 +65,11 @@ def _learnt(changes: Params, objective: Objective) -> Params:
     return Params(*(x if kept else jnp.zeros_like(x) for x, kept in zip(changes, learnt, strict=True)))
 
 
-@jax.jit
-def initial_optimizer_state(optimizer: Any, params: Params) -> optax.OptState:
-    return optimizer.init(params)
+@partial(jax.jit, static_argnames="mesh")
+def initial_optimizer_state(optimizer: Any, params: Params, mesh: Mesh) -> optax.OptState:
+    """Sharded from the first, so that no device ever holds all of it."""
+    state, rows = optimizer.init(params), len(params.word)
+    return lax.with_sharding_constraint(state, jax.tree.map(lambda x: sharding_of(x, rows, mesh), state))
 
 
 @partial(jax.jit, static_argnames="mesh", donate_argnames="state")

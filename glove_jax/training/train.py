@@ -1,12 +1,15 @@
 """`glove_jax.train`."""
 
+from pathlib import Path
 from typing import Any
 
 import optax
 from jax.sharding import Mesh
 
 from glove_jax import exchange
+from glove_jax.budget import Budget, Resources
 from glove_jax.counts.settings import CountSettings
+from glove_jax.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
 from glove_jax.files import PathLike
@@ -15,11 +18,13 @@ from glove_jax.model.objectives import CellLoss
 from glove_jax.options import refuse_unknown
 from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed
+from glove_jax.training import processes
+from glove_jax.training.housing import layout_cache
 from glove_jax.training.loop import OnEpoch
 from glove_jax.training.plan import Plan, users_function
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.runner import Runner
-from glove_jax.training.settings import Execution, TrainSettings
+from glove_jax.training.settings import Execution, Launch, TrainSettings
 
 
 def train(
@@ -52,18 +57,23 @@ def train(
         analogies, similarity: Benchmarks to score at the end, and every `eval_every` epochs.
         on_epoch: Called with each epoch's metrics, and a function that returns the current Vectors.
         **options: dim=100, epochs=25, x_max=100, alpha=0.75, target="log", learning_rate, seed=0,
-            anchor=0, sample, negatives, smoothing; devices, checkpoint_every, eval_every; and for a
-            corpus, the options of `glove_jax.count`.
+            anchor=0, sample, negatives, smoothing; memory, devices, checkpoint_every, eval_every;
+            coordinator, processes, process_id; and for a corpus, the options of `glove_jax.count`.
     """
-    refuse_unknown(options, TrainSettings, Execution, CountSettings)
+    refuse_unknown(options, TrainSettings, Execution, Launch, CountSettings)
     function = users_function(objective)
     settings = TrainSettings.take(options | {"objective": "glove" if function else objective})
     plan = Plan(settings, function, optimizer, None if init_from is None else Pretrained(init_from))
-    runner = Runner(
-        Execution.take(options), mesh, read_benchmarks(analogies, similarity), options.get("workers")
-    )
-    with claimed(out) as folder:
-        given = Source(source, options, skip=out)
-        runner.choose_mesh(given.words, plan.dim)
-        with given.counts_for_run(folder) as counts:
-            return runner.fit(counts, plan, folder, on_epoch)
+    execution, benchmarks = Execution.take(options), read_benchmarks(analogies, similarity)
+    runner = Runner(execution, mesh, benchmarks, Budget(Resources.take(options), out))
+    processes.join(Launch.take(options), execution.devices)
+    if processes.several() and out is None:
+        raise GloveError("several processes need an out folder, on a disk that all of them see")
+    with processes.reporting_losses():
+        if out is not None and not processes.is_leader():
+            return runner.follow(plan, Path(out), on_epoch)
+        with processes.leading() as tell, claimed(out) as folder, layout_cache(folder) as cache:
+            given = Source(source, options, out)
+            runner.choose_mesh(given.words, [plan])
+            with given.counts_for_run(folder) as counts, processes.reporting_losses():  # before any clean-up
+                return runner.fit(counts, plan, folder, cache, on_epoch, tell)

@@ -1,0 +1,84 @@
+"""Counting on a Dask cluster."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from glove_jax.errors import GloveError, PeerLost
+from glove_jax.progress import log
+from glove_jax.version import __version__
+
+SECONDS_TO_CONNECT = 10
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    @property
+    def threads(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def check_sees(self, path: Path) -> None:
+        """Workers read tokens and write counts there, with the same code as ours."""
+
+        def look(path: str) -> tuple[bool, Any]:  # local, so that it travels without our package
+            import importlib.util
+            import os
+
+            version = (
+                importlib.util.find_spec("glove_jax") and importlib.import_module("glove_jax").__version__
+            )
+            return os.access(path, os.W_OK), version
+
+        if not self._client.nthreads():
+            log.info("waiting for a Dask worker to join")
+            self._client.wait_for_workers(1)
+        for worker, (sees, version) in self._client.run(look, str(path)).items():
+            if version != __version__:
+                raise GloveError(f"the Dask worker {worker} needs glove-jax {__version__}, and has {version}")
+            if not sees:
+                raise GloveError(f"the Dask worker {worker} cannot write {path}: put --out on a shared disk")
+
+    def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+        """Results as they finish. Dask gives a lost worker's items to another."""
+        from distributed import KilledWorker, as_completed
+        from distributed.comm import CommClosedError
+
+        try:
+            futures = self._client.map(function, items, pure=False)
+            yield from (future.result() for future in as_completed(futures, loop=self._client.loop))
+        except (CancelledError, CommClosedError, KilledWorker) as error:
+            cause = (
+                "one chunk has killed several workers" if isinstance(error, KilledWorker) else "it is gone"
+            )
+            raise PeerLost(
+                f"the Dask cluster failed, as {cause}: run the same command to continue"
+            ) from error
+
+
+@contextmanager
+def connected(address: str | None) -> Generator[Cluster | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise GloveError("--scheduler needs Dask: install glove-jax with its [dask] extra") from None
+
+    logger = logging.getLogger("distributed")  # it would add tracebacks to the one line below
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        try:
+            client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise GloveError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        with client:
+            yield Cluster(client)
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,94 @@
+"""`glove_jax.merge`."""
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from glove_jax.budget import WORKING_BYTES, Budget, Resources, resident
+from glove_jax.corpus.vocabulary import Vocabulary
+from glove_jax.counts import store
+from glove_jax.counts.blocks import BYTES_PER_CELL, Rows, add_up
+from glove_jax.counts.matrix import Counts
+from glove_jax.errors import GloveError
+from glove_jax.files import PathLike, check_free, check_space, size_text
+from glove_jax.options import flag, refuse_unknown
+from glove_jax.progress import log
+
+DECIDING = ("tokenize", "window", "context", "weighting")  # with the words, these decide what a count means
+
+
+def merge(counts: Iterable[Counts | PathLike], *, out: PathLike | None = None, **options: Any) -> Counts:
+    """Sum counts that were made with the same vocabulary and counting settings.
+
+    >>> from glove_jax import count
+    >>> half = count([["a", "b"]], min_count=1)
+    >>> merge([half, count([["b", "a"]], min_count=1)]).row("a").tolist()
+    [0.0, 2.0]
+
+    Args:
+        counts: Counts or counts folders. Count each part of a corpus with one `vocab` file.
+        out: A new folder for the sum.
+        **options: memory=None, workers=None.
+    """
+    refuse_unknown(options, Resources)
+    budget = Budget(Resources(**options), out)
+    sources = [counts] if isinstance(counts, str | os.PathLike | Counts) else list(counts)
+    if not sources:
+        raise GloveError("there are no counts to merge")
+    if out is not None:
+        check_free(out)
+    names = [f"counts {k}" if isinstance(s, Counts) else str(s) for k, s in enumerate(sources, 1)]
+    first = _opened(sources[0])
+    budget.require_rows(len(first.words))
+    parts, cells, frequencies, prints = [], [], np.zeros(len(first.words), np.int64), []
+    for name, source in zip(names, sources, strict=True):
+        part = _opened(source) if parts else first
+        if difference := _difference(first, part):
+            raise GloveError(f"{names[0]} and {name} cannot be merged: {difference}")
+        if part.fingerprint in prints:
+            log.warning(f"warning: {name} repeats an earlier input, and is counted again")
+        parts.append(_opener(source, part))
+        cells.append(part.cells)
+        prints.append(part.fingerprint)
+        frequencies = frequencies + part.vocabulary.frequencies
+    if budget.folder:
+        disk = BYTES_PER_CELL * sum(cells)  # if no two share a cell
+        check_space(budget.folder, disk, least=BYTES_PER_CELL * max(cells))
+        memory = resident() + WORKING_BYTES * min(sum(cells), math.prod(budget.sharing(len(first.words))))
+        log.info(f"merging needs about {size_text(memory)} of memory and up to {size_text(disk)} of disk")
+    origin = first.origin
+    if "corpus" in origin:
+        corpus = xxhash.xxh3_128_hexdigest(" ".join(sorted(prints)).encode())
+        origin = origin | {"min_count": None, "max_vocab": None, "corpus": corpus}
+    with Counts.made(out) as make:
+        return make(Vocabulary(first.words, frequencies), add_up(parts, budget), origin, budget)
+
+
+def _opened(source: Counts | PathLike) -> Counts:
+    return source if isinstance(source, Counts) else Counts.load(source)
+
+
+def _opener(source: Counts | PathLike, counts: Counts) -> Callable[[], Rows]:
+    """A folder is mapped only while it is read, so a thousand take neither memory nor open files."""
+    if isinstance(source, Counts):
+        return lambda: counts.rows
+    return partial(store.open_rows, Counts.folder_of(source))
+
+
+def _difference(a: Counts, b: Counts) -> str:
+    if a.unit != b.unit:
+        return "only one of them was imported from another tool"
+    for name in DECIDING:
+        if a.origin.get(name) != b.origin.get(name):
+            return f"they have {flag(name)} {a.origin.get(name)} and {b.origin.get(name)}"
+    if a.words == b.words:
+        return ""
+    pairs = enumerate(zip(a.words, b.words, strict=False), 1)
+    lengths = f"they have {len(a.words):,} and {len(b.words):,} words"
+    detail = next((f"word {k:,} is {x!r} and {y!r}" for k, (x, y) in pairs if x != y), lengths)
+    return f"their vocabularies differ ({detail}); count each with one --vocab"

@@ -1,0 +1,92 @@
+"""The layout on disk: for counts that do not fit in memory, and for processes that each read a share."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jax.sharding import Mesh
+
+from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
+from glove_jax.files import staged
+from glove_jax.tape import advise
+from glove_jax.training.layout import Batching, Form, Layout
+from glove_jax.training.stream import Stream
+from glove_jax.training.tiling import Tiling
+
+LAYOUT_FOLDER = ".glove-jax-layout"
+KEY_FILE, LAYOUT_FILE = "key.json", "layout.npz"
+
+
+class Cache:
+    """One layout, in a hidden folder. `key` is all that decides it."""
+
+    def __init__(self, parent: Path) -> None:
+        self.folder = parent / LAYOUT_FOLDER
+
+    def holds(self, key: Any) -> bool:
+        try:
+            if (self.folder / KEY_FILE).read_text() != json.dumps(key):
+                return False
+            pairs = (
+                pair
+                for kind in self.layout().forms
+                for pair in zip(self._paths(self.folder, kind), kind, strict=True)
+            )
+            return all(path.stat().st_size == form.nbytes for path, form in pairs)
+        except OSError:
+            return False
+
+    def write(self, key: Any, tiling: Tiling, vocabulary: Vocabulary) -> None:
+        layout = tiling.layout
+        with staged(self.folder) as new:
+            new.mkdir()
+            paths = [self._paths(new, kind) for kind in layout.forms]
+            tiles, segments = (map(_allocated, *pair) for pair in zip(paths, layout.forms, strict=True))
+            tiling.fill(tiles, segments)
+            for path in (path for kind in paths for path in kind):
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())  # or a power cut could leave a layout that looks whole
+            np.savez(new / LAYOUT_FILE, **layout._asdict())
+            vocabulary.save(new / VOCABULARY_FILE)
+            (new / KEY_FILE).write_text(json.dumps(key))
+
+    def remove(self) -> None:
+        for folder in self.folder, self.folder.with_name(f".{LAYOUT_FOLDER}.partial"):  # left by a kill
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def layout(self) -> Layout:
+        with np.load(self.folder / LAYOUT_FILE) as file:
+            fields: Any = {name: array if array.ndim else int(array) for name, array in file.items()}
+        return Layout(**fields | {"batching": Batching(*fields["batching"].tolist())})
+
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of_folder(self.folder)
+
+    def streams(self, mesh: Mesh) -> list[Any]:
+        return [Stream(self._paths(self.folder, kind), kind, mesh) for kind in self.layout().forms]
+
+    def arrays(self) -> list[Any]:
+        return [
+            kind._make(map(_mapped, self._paths(self.folder, kind), kind)) for kind in self.layout().forms
+        ]
+
+    @staticmethod
+    def _paths(folder: Path, kind: Any) -> list[Path]:
+        return [folder / f"{type(kind).__name__.lower()}-{name}.bin" for name in kind._fields]
+
+
+def _mapped(path: Path, form: Form, mode: Any = "r") -> Any:
+    return np.asarray(np.memmap(path, form.dtype, mode, shape=form.shape)) if form.nbytes else np.zeros(*form)
+
+
+def _allocated(path: Path, form: Form) -> Any:
+    with path.open("wb") as file:
+        file.truncate(form.nbytes)
+        if form.nbytes and hasattr(os, "posix_fallocate"):  # a mapped write to a full disk would kill us
+            os.posix_fallocate(file.fileno(), 0, form.nbytes)
+    array = _mapped(path, form, "r+")
+    advise("MADV_RANDOM", array)  # so that a write brings in one page, and not megabytes
+    return array

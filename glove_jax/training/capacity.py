@@ -1,0 +1,88 @@
+"""What training needs, and so how many CPU devices it gets and where the layout lives.
+
+Sizes are in *tables*: one is all the parameters, 8 (dim + 2) bytes a word.
+"""
+
+from typing import Any, NamedTuple
+
+from jax.sharding import Mesh
+
+from glove_jax.budget import Budget
+from glove_jax.errors import GloveError
+from glove_jax.files import size_text
+from glove_jax.training.layout import Layout
+from glove_jax.training.mesh import on_cpu
+from glove_jax.training.stream import PIECE_BYTES, PIECES_IN_HAND
+
+TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
+SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in a step or a checkpoint
+HOST_TABLES = 4  # beside accelerators: a checkpoint, and Orbax's copy of it
+COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run
+ACCELERATOR_PIECE_BYTES = 70_000_000  # a batch of 128 tiles with two sides
+BYTES_PER_WORD = 100  # its totals, its rank and so on
+DEVICE_SHARE = 0.8  # of an accelerator's memory that we plan to use
+
+
+class Model(NamedTuple):
+    words: int
+    dim: int
+    extra_tables: int = 0  # for a user's optimiser, an anchor or pretrained vectors
+
+    @property
+    def table(self) -> int:
+        return 8 * self.words * (self.dim + 2)
+
+    def __str__(self) -> str:
+        return f"training {self.words:,} words at --dim {self.dim}"
+
+    def on_host(self, devices: int, cpu: bool) -> int:
+        """In a process with this many devices, with the layout streamed."""
+        tables = SPLIT_TABLES + TABLES_PER_DEVICE * devices if cpu else HOST_TABLES
+        pieces = PIECES_IN_HAND * (PIECE_BYTES + (PIECE_BYTES if cpu else ACCELERATOR_PIECE_BYTES))
+        others = COMPILER_BYTES + pieces * devices + BYTES_PER_WORD * self.words
+        return (tables + self.extra_tables) * self.table + others
+
+    def on_accelerator(self, devices: int) -> int:
+        return round(self.table * (TABLES_PER_DEVICE + (SPLIT_TABLES + self.extra_tables) / devices))
+
+
+def most_cpu_devices(model: Model, budget: Budget) -> int:
+    """One at least, which `check` may then refuse."""
+    each = model.on_host(1, True) - model.on_host(0, True)
+    return max(1, (budget.room() - model.on_host(0, True)) // each)
+
+
+def _accelerator_memory(mesh: Mesh) -> float:
+    stats: Any = mesh.local_devices[0].memory_stats() or {}
+    return DEVICE_SHARE * stats.get("bytes_limit", float("inf"))
+
+
+def check(model: Model, mesh: Mesh, budget: Budget) -> None:
+    """Refuse a model that cannot fit, whatever is done with the counts."""
+    devices, cpu = len(mesh.local_devices), on_cpu(mesh)
+    advice = "lower --dim, --max-vocab or --devices" if cpu and devices > 1 else "lower --dim or --max-vocab"
+    budget.require(model.on_host(devices, cpu), str(model), advice)
+    if not cpu and (needed := model.on_accelerator(mesh.size)) > (room := _accelerator_memory(mesh)):
+        raise GloveError(
+            f"{model} needs {size_text(needed)} on each device, and one can give {size_text(room)}: {advice}"
+        )
+
+
+class Placement(NamedTuple):
+    on_disk: bool
+    streamed: bool  # rather than resident on the devices
+    memory: int  # how much more the process will take
+
+
+def placement(model: Model, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
+    devices, cpu, alone = len(mesh.local_devices), on_cpu(mesh), len(mesh.local_devices) == mesh.size
+    base, ours = model.on_host(devices, cpu), layout.nbytes * devices // mesh.size
+    fits_host = base + ours <= budget.spare()
+    if cpu:
+        streamed = not fits_host
+    else:
+        # Loading a device maps its share on the host, so that must fit too.
+        streamed = not fits_host or model.on_accelerator(mesh.size) + ours / devices > _accelerator_memory(
+            mesh
+        )
+    return Placement(streamed or not alone, streamed, base + ours * (not streamed))

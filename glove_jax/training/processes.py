@@ -1,0 +1,123 @@
+"""Several processes training as one. Process 0 leads: it counts, lays out, and writes the results."""
+
+import json
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+
+from glove_jax.errors import GloveError, PeerLost
+from glove_jax.parallel import claim_cpu_devices
+from glove_jax.training.settings import Launch
+
+SECONDS_OF_SILENCE = 30  # after which a process counts as dead
+SECONDS_TO_JOIN = 300
+
+
+def join(launch: Launch, devices: int | None) -> None:
+    """Start `jax.distributed`, unless no coordinator is given or the user has started it."""
+    if launch.coordinator is None or jax.distributed.is_initialized():
+        return
+    claim_cpu_devices(devices or 0)
+    jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from us
+    by_hand: dict[str, Any] = {
+        "coordinator_address": launch.coordinator,
+        "coordinator_bind_address": launch.coordinator,
+        "num_processes": launch.processes,
+        "process_id": launch.process_id,
+        "cluster_detection_method": "deactivate",
+    }
+    try:
+        jax.distributed.initialize(
+            initialization_timeout=SECONDS_TO_JOIN,
+            heartbeat_timeout_seconds=SECONDS_OF_SILENCE,
+            shutdown_timeout_seconds=SECONDS_OF_SILENCE,
+            **{} if launch.coordinator == "auto" else by_hand,
+        )
+    except (RuntimeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise GloveError(
+            f"cannot join the processes at --coordinator {launch.coordinator}: {cause}"
+        ) from error
+
+
+def several() -> bool:
+    return jax.distributed.is_initialized() and jax.process_count() > 1
+
+
+def is_leader() -> bool:
+    return not several() or jax.process_index() == 0
+
+
+def highest(*numbers: int) -> list[int]:
+    """Of each number, over the processes, so that all of them take the same turn."""
+    mine = np.array(numbers, np.int32)
+    return (multihost_utils.process_allgather(mine).max(0) if several() else mine).tolist()
+
+
+def _from_leader(message: Any = None) -> Any:
+    """The leader's JSON value, in every process."""
+    text = json.dumps(message).encode()
+    size = int(multihost_utils.broadcast_one_to_all(np.int32(len(text))))
+    codes = np.frombuffer(text[:size].ljust(size), np.uint8).astype(np.int32)
+    return json.loads(np.asarray(multihost_utils.broadcast_one_to_all(codes), np.uint8).tobytes())
+
+
+@contextmanager
+def leading() -> Generator[Callable[[Any], None]]:
+    """Give a function that ends the others' `instructions` with a message. An earlier error ends it too.
+
+    Until then a thread tells them every second to go on waiting, since a collective would time out.
+    """
+    if not several():
+        yield lambda message: None
+        return
+    told = threading.Event()
+
+    def stall() -> None:
+        highest(0)
+        while not told.wait(1):
+            highest(0)
+
+    def tell(message: Any) -> None:
+        told.set()
+        stalling.result()
+        highest(1)
+        _from_leader(message)
+
+    with ThreadPoolExecutor(1) as pool:
+        stalling = pool.submit(stall)
+        try:
+            yield tell
+        except BaseException as error:
+            if not told.is_set():
+                tell({"error": str(error) or type(error).__name__})
+            raise
+
+
+def instructions() -> dict[str, Any]:
+    """Wait for the leader's message."""
+    while not highest(0)[0]:
+        pass
+    if "error" in (message := _from_leader()):
+        raise GloveError(f"process 0 stopped: {message['error']}")
+    return message
+
+
+@contextmanager
+def reporting_losses() -> Generator[None]:
+    """Turn a collective's failure to reach another process into one line."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        if not several() or not any(
+            sign in cause.lower() for sign in ("gloo", "nccl", "barrier", "unavailable")
+        ):
+            raise
+        raise PeerLost(f"lost another process: launch them all again to resume ({cause[:160]})") from error
