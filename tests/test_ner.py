@@ -88,6 +88,7 @@ def test_f1_equals_seqevals(sentences):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(" ", "\t").replace("\n\n", "\n\t\n\n"),
         CLEAN.replace(" ", " NNP I-NP "),
+        '"' + CLEAN.replace("\n\n", "\n \n").replace(" ", '"\t"').replace("\n", '"\n"')[:-1],
         "token,tag\n" + CLEAN.replace(",", '","').replace(" ", ",").replace("\n\n", "\n,\n"),
         "My tagged news\n\n-DOCSTART- -X- O\n\n# id = 1\n" + CLEAN.replace("I-PER", "i-per"),
         CLEAN.replace("Ann I", "Ann B").replace("Rome I", "Rome B"),

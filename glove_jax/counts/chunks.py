@@ -122,7 +122,9 @@ def _announce(
         check_space(budget.folder or Path(tempfile.gettempdir()), disk, least=disk // 2)
         needs += f" and {size_text(disk)} of disk"
     log.info(
-        f"counting {total:,} tokens" + f" in {len(spills)} chunks" * (len(spills) > 1) + f" needs {needs}"
+        f"counting {tokens.vocabulary.frequencies.sum():,} tokens"
+        + f" in {len(spills)} chunks" * (len(spills) > 1)
+        + f" needs {needs}"
     )
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -70,15 +70,13 @@ def connected(address: str | None) -> Generator[Cluster | None]:
     except ImportError:
         raise GloveError("--scheduler needs Dask: install glove-jax with its [dask] extra") from None
 
-    logger = logging.getLogger("distributed")  # it would add tracebacks to the one line below
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)  # or it would add tracebacks to our one line
         try:
             client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise GloveError(f"cannot reach a Dask scheduler at {address}: {error}") from error
         with client:
             yield Cluster(client)
-    finally:
-        logger.setLevel(level)

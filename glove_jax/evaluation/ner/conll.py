@@ -80,7 +80,7 @@ def _part(folder: Path, part: str) -> Path:
 
 
 def _is_token(fields: Sequence[str]) -> bool:
-    return len(fields) >= 2 and _TAG.fullmatch(fields[-1]) is not None
+    return len(fields) >= 2 and bool(fields[0]) and _TAG.fullmatch(fields[-1]) is not None
 
 
 def read_sentences(path: PathLike) -> list[Sentence]:
@@ -91,7 +91,7 @@ def read_sentences(path: PathLike) -> list[Sentence]:
     sentences, headings = [Sentence([], [])], 0
     for n, line in lines:
         fields = split(line, delimiter)
-        if not fields or fields[0].upper().startswith("-DOCSTART-"):
+        if set(fields) <= {'""'} or fields[0].upper().startswith("-DOCSTART-"):
             sentences.append(Sentence([], []))
         elif _is_token(fields):
             headings = MOST_HEADINGS
@@ -110,6 +110,8 @@ def read_sentences(path: PathLike) -> list[Sentence]:
             raise line_error(
                 path, n, f"expected a token, then O, B-TYPE or I-TYPE, not {line.strip()[:60]!r}"
             )
+    if not any(sentence.words for sentence in sentences):
+        raise GloveError(f"{path} holds no tagged tokens: expected a token and its tag on each line")
     if not any(len(sentence.words) > 1 for sentence in sentences):
         raise GloveError(f"{path} has no sentence of two tokens: a blank line belongs only between sentences")
     if sum(word.isdecimal() for s in sentences for word in s.words) > 0.9 * sum(
