@@ -35,7 +35,8 @@ def section(lab: Lab) -> Section:
     return Section(
         "Figure 2: dimension, window and context",
         [
-            f"The plots have one seed, and vary one thing from {lab.small_settings}. At window {widest}:",
+            f"The plots have one seed, and vary one thing from {lab.small_settings}. "
+            f"The paper's windows are at 100 dimensions. At window {widest}:",
             table(("Context", "Semantic", "Syntactic", "Overall", "Paper, d 100"), rows),
         ],
         {"figure2": figure},

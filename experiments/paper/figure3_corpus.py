@@ -14,7 +14,12 @@ def section(lab: Lab) -> Section:
     for (label, group), style in zip(groups.items(), STYLES, strict=False):
         axes.plot(tokens, [mean([score.get(group)]) for score in scores], label=label, **style)
     theirs = published.BY_TOKENS
-    axes.plot(list(theirs), list(theirs.values()), label="overall in the paper (d 300)", **PAPER_STYLE)
+    axes.plot(
+        list(theirs),
+        list(theirs.values()),
+        label="the paper's five corpora, d 300",
+        **PAPER_STYLE | {"linestyle": ""},
+    )
     axes.set(xscale="log", ylim=(0, 85))
     legend(figure)
     text = f"The corpus's start, with its whole vocabulary: one seed, {lab.size.corpus_dim} dimensions."
