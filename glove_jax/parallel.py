@@ -27,16 +27,16 @@ def claim_cpu_devices(least: int = 0) -> None:
 
 
 def in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None, ahead: int = 2
 ) -> Iterator[Result]:
-    """`map`, in order. Unlike `Executor.map` it runs only a little ahead, so memory stays bounded."""
+    """`map`, in order. Unlike `Executor.map` it runs only `ahead` items a worker ahead, to bound memory."""
     workers = workers or cores()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * workers:
+            if len(pending) > ahead * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,6 +1,5 @@
 """Training within a budget, streamed from disk, and in several processes."""
 
-import os
 import re
 import signal
 import subprocess
@@ -55,12 +54,9 @@ def wide(tmp_path_factory):
 )
 def test_streamed_training_gives_the_resident_result(wide, options):
     expected = glove_jax.train(wide, min_count=1, **SMALL | options)
-    with streaming(), mock.patch.object(stream, "_read_slots", wraps=stream._read_slots) as reads:
+    with streaming(), mock.patch.object(stream, "io_callback", wraps=stream.io_callback) as fetches:
         found = glove_jax.train(wide, min_count=1, **SMALL | options)
-    assert {os.path.basename(call.args[0].name) for call in reads.call_args_list} >= {
-        "tiles-counts.bin",
-        "segments-counts.bin",
-    }
+    assert {type(call.args[1]).__name__ for call in fetches.call_args_list} == {"Tiles", "Segments"}
     np.testing.assert_array_equal(found.vectors.matrix, expected.vectors.matrix)
 
 

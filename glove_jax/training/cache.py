@@ -39,16 +39,17 @@ class Cache:
         except OSError:
             return False
 
-    def write(self, key: Any, tiling: Tiling, vocabulary: Vocabulary) -> None:
+    def write(self, key: Any, tiling: Tiling, vocabulary: Vocabulary, shared: bool) -> None:
+        """Wait for the disk only if other hosts will read it."""
         layout = tiling.layout
         with staged(self.folder) as new:
             new.mkdir()
             paths = [self._paths(new, kind) for kind in layout.forms]
             tiles, segments = (map(_allocated, *pair) for pair in zip(paths, layout.forms, strict=True))
             tiling.fill(tiles, segments)
-            for path in (path for kind in paths for path in kind):
+            for path in (path for kind in paths for path in kind if shared):
                 with path.open("rb+") as file:
-                    os.fsync(file.fileno())  # or a power cut could leave a layout that looks whole
+                    os.fsync(file.fileno())
             np.savez(new / LAYOUT_FILE, **layout._asdict())
             vocabulary.save(new / VOCABULARY_FILE)
             (new / KEY_FILE).write_text(json.dumps(key))

@@ -1,10 +1,12 @@
 """Getting counts onto a mesh within the budget: resident if they fit, and otherwise streamed from disk."""
 
+import platform
 import tempfile
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
 from jax.sharding import Mesh
 
 from glove_jax.budget import Budget, resident
@@ -43,7 +45,8 @@ def house(
 ) -> tuple[Trainer, bool]:
     """Say what training needs, and lay the counts out. Return the trainer, and whether it streams."""
     batching, tiling = batching_for(mesh), None
-    if not cache.holds(key := [counts.fingerprint, sample, batching, STEPS, __version__]):
+    boot = platform.node(), round(psutil.boot_time())  # a power cut can leave a layout that only looks whole
+    if not cache.holds(key := [counts.fingerprint, sample, batching, STEPS, __version__, boot]):
         cache.remove()
         tiling = Tiling(subsample(counts, sample, budget), batching, budget)
     layout = tiling.layout if tiling else cache.layout()
@@ -60,7 +63,7 @@ def house(
     if tiling and not on_disk:
         return Trainer(mesh, layout, *tiling.in_memory()), False
     if tiling:
-        cache.write(key, tiling, counts.vocabulary)
+        cache.write(key, tiling, counts.vocabulary, shared=mesh.is_multi_process)
     return from_cache(cache, mesh, streamed), streamed
 
 

@@ -1,10 +1,10 @@
 """Tiles or segments that stay on disk. The compiled step asks the host for them, a piece at a time."""
 
 import itertools
+import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from glove_jax.training.layout import Ints
 from glove_jax.training.mesh import AXIS
 
 PIECE_BYTES = 4_000_000  # or one batch, if that is more
-PIECES_IN_HAND = 5  # being read, waiting, and in use
+PIECES_IN_HAND = 3  # two buffers, and the step's own copy
 
 
 def batches_in_a_piece(forms: Any) -> int:
@@ -44,11 +44,15 @@ class Stream:
         self._devices = [k for k, d in enumerate(mesh.devices.flat) if d.process_index == jax.process_index()]
         self._ahead: dict[int, Iterator[tuple[tuple[int, int], Any]]] = {}
         self._failure: OSError | None = None
+        self._like = forms._make(jax.ShapeDtypeStruct((self._size, *f.shape[2:]), f.dtype) for f in forms)
+        self._buffers = {  # used in turn: one is filled again only when the step asks for the other
+            device: [forms._make(np.zeros(x.shape, x.dtype) for x in self._like) for _ in range(2)]
+            for device in self._devices
+        }
 
     def fetch(self, step: jax.Array, number: jax.Array) -> tuple[Any, jax.Array]:
         """Under `shard_map`: a piece of this device's share of a step, and how many batches it has."""
-        like = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), self._blank())
-        piece = io_callback(self._next, like, jnp.stack([lax.axis_index(AXIS), step, number]))
+        piece = io_callback(self._next, self._like, jnp.stack([lax.axis_index(AXIS), step, number]))
         return piece, jnp.minimum(self._size, self._batches - number * self._size)
 
     @contextmanager
@@ -70,33 +74,32 @@ class Stream:
         assert which == tuple(wanted), "the step asks for pieces in the order that `reading` was given"
         return piece
 
-    def _blank(self) -> Any:
-        return self.forms._make(np.empty((self._size, *form.shape[2:]), form.dtype) for form in self.forms)
-
     def _read_ahead(self, device: int, steps: Ints, shifts: Ints) -> Generator[tuple[tuple[int, int], Any]]:
-        def read(which: tuple[int, int]) -> tuple[tuple[int, int], Any]:
-            (step, number), piece, items = which, self._blank(), self._size * self._batch
-            shares = device * self._steps + (np.int64(step) + shifts[number * items :][:items]) % self._steps
+        items = self._size * self._batch
+        # Rounds with one shift lie together, so each run of them is one read.
+        cuts = np.union1d(
+            np.flatnonzero(np.diff(shifts)) + 1, np.arange(0, len(shifts), max(1, items))
+        ).tolist()
+        runs = itertools.groupby(itertools.pairwise([*cuts, len(shifts)]), lambda run: run[0] // items)
+        runs_of_piece = [[(first, last, int(shifts[first])) for first, last in own] for _, own in runs]
+
+        def read(job: tuple[tuple[int, int], Any]) -> tuple[tuple[int, int], Any]:
+            (step, number), piece = job
             try:
-                for path, array in zip(self._paths, piece, strict=True):
-                    with Path(path).open("rb", buffering=0) as file:
-                        _read_slots(
-                            file, shares * len(shifts) + number * items + np.arange(len(shares)), array
-                        )
+                for file, array in zip(files, piece, strict=True):
+                    room, size = array.data.cast("B"), array.nbytes // items
+                    for first, last, shift in runs_of_piece[number]:
+                        share = device * self._steps + (step + shift) % self._steps
+                        part = room[first % items * size :][: (last - first) * size]
+                        if os.preadv(file.fileno(), [part], (share * len(shifts) + first) * size) < len(part):
+                            raise OSError("it is cut short")
             except OSError as error:  # raised here, it would leave the other devices waiting for this one
                 self._failure = error
                 for array in piece:
                     array.fill(0)
-            return which, piece
+            return job
 
-        yield from in_threads(read, itertools.product(steps.tolist(), range(self.pieces)), 1)
-
-
-def _read_slots(file: IO[bytes], slots: Any, array: Any) -> None:
-    """Fill the start of `array`, with one read for each run of consecutive slots."""
-    flat = array.reshape(array.shape[0] * array.shape[1], -1)
-    cuts = (np.flatnonzero(np.diff(slots) != 1) + 1).tolist()
-    for first, last in zip([0, *cuts], [*cuts, len(slots)], strict=True):
-        file.seek(int(slots[first]) * flat[0].nbytes)
-        if file.readinto(flat[first:last]) != flat[first:last].nbytes:  # type: ignore[attr-defined]
-            raise OSError("it is cut short")
+        wanted = itertools.product(steps.tolist(), range(self.pieces))
+        with ExitStack() as stack:
+            files = [stack.enter_context(path.open("rb", buffering=0)) for path in self._paths]
+            yield from in_threads(read, zip(wanted, itertools.cycle(self._buffers[device])), 1, ahead=1)
