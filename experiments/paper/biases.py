@@ -29,9 +29,7 @@ def section(lab: Lab) -> Section:
         )
 
     figure, (axes,) = panels(("ln(1 + X_i)", "learned bias b_i"))
-    axes.scatter(
-        logs, seeds[0], 2, STYLES[0]["color"], alpha=0.3, linewidths=0, rasterized=True, label="a word"
-    )
+    axes.scatter(logs, seeds[0], 2, STYLES[0]["color"], alpha=0.3, linewidths=0, rasterized=True)
     ends = np.array([logs.min(), logs.max()])
     line = ends + np.mean(seeds[0] - logs)
     axes.plot(ends, line, label="slope 1, as derived", **STYLES[1] | {"marker": ""})

@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy.stats import rankdata
 
 import glove_jax
-from experiments.paper.lab import Lab
+from experiments.paper.lab import Lab, Scores
 from experiments.paper.report import STYLES, Section, cells, deviation, legend, mean, panels, table, verdict
 
 ARMS: dict[str, dict[str, Any]] = {
@@ -82,35 +83,35 @@ def _by_band(lab: Lab, labels: list[str]) -> dict[str, Any]:
     }
 
 
-def section(lab: Lab) -> Section:
-    edges = lab.size.bands
-    labels = [f"under {edges[0]:,}", *map("{:,} to {:,}".format, edges, edges[1:]), f"{edges[-1]:,} and up"]
-    banded, results, rates = _by_band(lab, labels), {}, []
-    for name, arm in ARMS.items():
-        arm, tried = _tuned(lab, arm)
-        runs = [lab.small(seed, **arm) for seed in lab.size.seeds]
-        results[name] = [
-            lab.scores(r) | lab.headline(lab.scores(r)) | lab.scores(r, "bands", **banded) for r in runs
-        ]
-        scores = ", ".join(f"x {2.0**power:g}: {score:.1f}" for power, score in tried.items())
-        rates.append(
-            (
-                name,
-                f"{arm['x_max']:g}" if "x_max" in arm else "",
-                f"{runs[0].config['settings']['learning_rate']:.3f}",
-                scores,
-            )
-        )
-
+def _plot(results: dict[str, list[Scores]], banded: dict[str, Any], labels: list[str]) -> Figure:
     across = "occurrences of the rarest word"
     figure, row = panels((across, "analogy accuracy (%)"), (across, "similarity (Spearman x 100)"))
     for axes, sets in zip(row, banded.values(), strict=True):
-        for k, ((name, seeds), style) in enumerate(zip(results.items(), STYLES, strict=True)):
-            values = [[seed[band.name] for seed in seeds] for band in sets]
+        for k, (name, style) in enumerate(zip(ARMS, STYLES, strict=True)):
+            values = [[seed[band.name] for seed in results[name]] for band in sets]
             x = np.arange(len(sets)) + 0.03 * (k - 2.5)  # apart, so that the bars show
             axes.errorbar(x, [*map(mean, values)], [*map(deviation, values)], label=name, capsize=2, **style)
         axes.set_xticks(range(len(labels)), labels)
     legend(figure)
+    return figure
+
+
+def section(lab: Lab) -> Section:
+    edges = lab.size.bands
+    labels = [f"under {edges[0]:,}", *map("{:,} to {:,}".format, edges, edges[1:]), f"{edges[-1]:,} and up"]
+    banded, rates = _by_band(lab, labels), []
+
+    def scored(arm: dict[str, Any]) -> list[Scores]:
+        runs = [lab.small(seed, **arm) for seed in lab.size.seeds]
+        return [lab.scores(r) | lab.headline(lab.scores(r)) | lab.scores(r, "bands", **banded) for r in runs]
+
+    results = {"GloVe, untuned": scored({})}  # tuning on one seed can pick a setting that is no better
+    for name, arm in ARMS.items():
+        arm, tried = _tuned(lab, arm)
+        results[name], settings = scored(arm), lab.small(**arm).config["settings"]
+        scores = ", ".join(f"x {2.0**power:g}: {score:.1f}" for power, score in tried.items())
+        x_max = f"{arm['x_max']:g}" if "x_max" in arm else ""
+        rates.append((name, x_max, f"{settings['learning_rate']:.3f}", scores))
 
     overall = ["analogies", "similarity", lab.benchmarks.similarity[-1].name]
     bands = [band.name for sets in banded.values() for band in sets]
@@ -138,5 +139,5 @@ def section(lab: Lab) -> Section:
             table(("Objective", "x_max", "Rate", "Tuning score by multiple of the default rate"), rates),
             "\n".join(verdicts),
         ],
-        {"objectives": figure},
+        {"objectives": _plot(results, banded, labels)},
     )
