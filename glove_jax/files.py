@@ -157,6 +157,10 @@ def check_free(path: PathLike, overwrite: bool = False) -> None:
         raise GloveError(f"{path} already exists and is not empty: remove it or choose another --out")
 
 
+def stage_of(target: Path) -> Path:
+    return target.with_name(f".{target.name}.partial")
+
+
 @contextmanager
 def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
     """Give a temporary path at which to make a file or folder, and move it to `path` on success.
@@ -165,7 +169,7 @@ def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
     left there is cleared by the next attempt.
     """
     target = Path(path).resolve()
-    stage = target.with_name(f".{target.name}.partial")
+    stage = stage_of(target)
     with writing(path):
         check_free(path, overwrite)
         stage.mkdir(parents=True, exist_ok=True)

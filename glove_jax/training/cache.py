@@ -10,7 +10,7 @@ import numpy as np
 from jax.sharding import Mesh
 
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
-from glove_jax.files import staged
+from glove_jax.files import stage_of, staged
 from glove_jax.tape import advise
 from glove_jax.training.layout import Batching, Form, Layout
 from glove_jax.training.stream import Stream
@@ -55,7 +55,7 @@ class Cache:
             (new / KEY_FILE).write_text(json.dumps(key))
 
     def remove(self) -> None:
-        for folder in self.folder, self.folder.with_name(f".{LAYOUT_FOLDER}.partial"):  # left by a kill
+        for folder in self.folder, stage_of(self.folder):  # a kill may have left the second
             shutil.rmtree(folder, ignore_errors=True)
 
     def layout(self) -> Layout:
@@ -66,13 +66,16 @@ class Cache:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of_folder(self.folder)
 
-    def streams(self, mesh: Mesh) -> list[Any]:
-        return [Stream(self._paths(self.folder, kind), kind, mesh) for kind in self.layout().forms]
+    def open(self, mesh: Mesh, streamed: bool) -> tuple[Layout, Any, Any]:
+        """The layout, and its tiles and segments as streams or as mapped arrays."""
+        layout = self.layout()
 
-    def arrays(self) -> list[Any]:
-        return [
-            kind._make(map(_mapped, self._paths(self.folder, kind), kind)) for kind in self.layout().forms
-        ]
+        def opened(kind: Any) -> Any:
+            paths = self._paths(self.folder, kind)
+            return Stream(paths, kind, mesh) if streamed else kind._make(map(_mapped, paths, kind))
+
+        tiles, segments = map(opened, layout.forms)
+        return layout, tiles, segments
 
     @staticmethod
     def _paths(folder: Path, kind: Any) -> list[Path]:

@@ -77,12 +77,7 @@ class Placement(NamedTuple):
 def placement(model: Model, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
     devices, cpu, alone = len(mesh.local_devices), on_cpu(mesh), len(mesh.local_devices) == mesh.size
     base, ours = model.on_host(devices, cpu), layout.nbytes * devices // mesh.size
-    fits_host = base + ours <= budget.spare()
-    if cpu:
-        streamed = not fits_host
-    else:
-        # Loading a device maps its share on the host, so that must fit too.
-        streamed = not fits_host or model.on_accelerator(mesh.size) + ours / devices > _accelerator_memory(
-            mesh
-        )
+    fits_host = base + ours <= budget.spare()  # loading an accelerator, too, maps its share on the host
+    fits_devices = cpu or model.on_accelerator(mesh.size) + ours / devices <= _accelerator_memory(mesh)
+    streamed = not (fits_host and fits_devices)
     return Placement(streamed or not alone, streamed, base + ours * (not streamed))

@@ -64,8 +64,4 @@ def house(
         return Trainer(mesh, layout, *tiling.in_memory()), False
     if tiling:
         cache.write(key, tiling, counts.vocabulary, shared=mesh.is_multi_process)
-    return from_cache(cache, mesh, streamed), streamed
-
-
-def from_cache(cache: Cache, mesh: Mesh, streamed: bool) -> Trainer:
-    return Trainer(mesh, cache.layout(), *cache.streams(mesh) if streamed else cache.arrays())
+    return Trainer(mesh, *cache.open(mesh, streamed)), streamed

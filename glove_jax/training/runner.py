@@ -19,7 +19,7 @@ from glove_jax.runs.folder import carried_over, is_complete
 from glove_jax.runs.metrics import Record
 from glove_jax.training import capacity, processes
 from glove_jax.training.cache import Cache
-from glove_jax.training.housing import from_cache, house
+from glove_jax.training.housing import house
 from glove_jax.training.loop import Loop, OnEpoch, check_reachable
 from glove_jax.training.mesh import available_devices, mesh_of, on_cpu, reporting_memory
 from glove_jax.training.plan import Plan
@@ -98,7 +98,7 @@ class Runner:
             raise GloveError(f"{folder} lacks what process 0 wrote there: put --out on a shared disk")
         self.choose_mesh(config["counts"]["words"], [plan])
         with reporting_memory():
-            trainer = from_cache(cache, self.mesh, told["streamed"])
+            trainer = Trainer(self.mesh, *cache.open(self.mesh, told["streamed"]))
             return self._train(trainer, cache.vocabulary(), plan, config, folder, on_epoch)
 
     def _train(
