@@ -200,7 +200,7 @@ def test_an_update_matches_the_documented_rule_by_hand():
     counts, weight, rate = counts_of(np.array([[0, 4.0], [0, 0]])), 0.5, 0.3
     p = Params(*map(np.float32, ([[1, 2], [3, 4]], [[5, 6], [7, 8]], [1, 0], [0, -20])))
     trainer = Trainer(mesh_of(jax.devices()[:1]), *lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
-    recipe = step.Recipe(Glove(8.0, 1.0), Adagrad(rate, weight))
+    recipe = step.Recipe(Glove(8.0, 1.0), Adagrad(rate, 0.3 * weight**2))
     after = trainer.to_host(trainer.epoch(trainer.begin(p, recipe), recipe, seed=0, number=1)[0].params)
     slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))
 

@@ -18,6 +18,8 @@ from glove_jax import GloveError, Run
 from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.training.tiling import FEWEST_STEPS
 
+UPDATES = FEWEST_STEPS // 2  # in an epoch
+
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 RESULTS = "vectors.npy", "vectors.txt", "params.npz", "vocab.txt"
@@ -169,7 +171,7 @@ def test_a_folder_of_the_users_is_not_taken_over(tmp_path, refused, corpus):
 
 
 def test_divergence_keeps_the_last_good_checkpoint(tmp_path, counts):
-    explodes = optax.sgd(lambda step: jnp.where(step < 2 * FEWEST_STEPS, 0.01, 1e30))
+    explodes = optax.sgd(lambda step: jnp.where(step < 2 * UPDATES, 0.01, 1e30))
     for _ in range(2):
         with pytest.raises(GloveError, match=r"finite in epoch 3.*checkpoint of epoch 2 stays"):
             train(counts, tmp_path, optimizer=explodes, checkpoint_every=1)
@@ -184,7 +186,7 @@ def test_a_wild_rate_gets_one_line_and_may_be_corrected_in_place(tmp_path, cli, 
 
 
 def test_a_tenfold_jump_in_the_loss_is_reported(counts, capsys):
-    optimizer = optax.adagrad(lambda step: jnp.where(step < FEWEST_STEPS, 0.01, 30))
+    optimizer = optax.adagrad(lambda step: jnp.where(step < UPDATES, 0.01, 30))
     train(counts, None, epochs=2, optimizer=optimizer)
     assert "rose over tenfold in epoch 2" in capsys.readouterr().err
 

@@ -177,7 +177,7 @@ def test_fine_tuning_matches_by_word_and_keeps_old_words(tmp_path, cli, corpus, 
 
 
 def test_a_stronger_anchor_gives_less_drift(counts, pretrained):
-    runs = [train(counts, init_from=pretrained, anchor=mu, epochs=15) for mu in (0, 1, 100)]
+    runs = [train(counts, init_from=pretrained, anchor=mu, epochs=15) for mu in (0, 3, 100)]
     drift = [np.linalg.norm(run.vectors[pretrained.words] - pretrained.matrix) for run in runs]
     assert drift[0] > 2 * drift[1] > 4 * drift[2]
 
@@ -193,8 +193,8 @@ def test_the_anchor_has_its_documented_strength(counts, pretrained):
         objective=lambda prediction, cell: 0 * prediction,
     )
     distance = 0.0
-    for _ in range(FEWEST_STEPS):
-        distance += 2 * (0.01 - 0.1 * 0.5 * distance / FEWEST_STEPS)
+    for _ in range(updates := FEWEST_STEPS // 2):
+        distance += 2 * (0.01 - 0.1 * 0.5 * distance / updates)
     np.testing.assert_allclose(run.vectors["a0"] - pretrained["a0"], distance, rtol=1e-4)
 
 

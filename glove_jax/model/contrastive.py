@@ -7,8 +7,6 @@ Each has a term on the non-zero cells, and one on every cell that pushes the oth
 Below, s_ij is the prediction, X_i a row's sum, and P_j the share of column j in the sum of X.
 """
 
-from typing import ClassVar
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -20,6 +18,7 @@ from glove_jax.model.start import Floats, random_vectors
 from glove_jax.params import Params
 
 LARGEST_EXPONENT = 16.0  # exp goes on as its tangent from here, where Q_ij is 9 million times P_j
+ACCUMULATOR = 2.7  # in mean counts squared
 
 
 def _shares(totals: Floats, power: float = 1.0) -> Floats:
@@ -37,7 +36,7 @@ def _carrying(params: Params, bias: Floats, totals: Floats) -> Params:
 
 
 class Contrastive(Objective):
-    scale: ClassVar[float]  # of a gradient, in mean counts
+    paired_from = 200
 
     def noise(self, prediction: Array) -> Array:
         raise NotImplementedError
@@ -54,7 +53,7 @@ class Contrastive(Objective):
         mean_count = float(survey.totals[0].sum(dtype=np.float64)) / survey.cells
         vectors = random_vectors(survey.totals / mean_count, dim, seed)
         params = Params(*vectors, *np.zeros_like(survey.totals))
-        return Start(self._neutral(params, survey.totals), self.scale * mean_count)
+        return Start(self._neutral(params, survey.totals), ACCUMULATOR * mean_count**2)
 
 
 class SkipGram(Contrastive):
@@ -67,7 +66,6 @@ class SkipGram(Contrastive):
     smoothing: ArrayLike = 0.75
 
     rate = 1.5
-    scale = 3.0
     learns_biases = (False, False)
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
@@ -114,7 +112,6 @@ class Softmax(Contrastive):
     total: ArrayLike = 1.0  # the sum of X
 
     rate = 1.0
-    scale = 3.0
     learns_biases = (True, False)
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:

@@ -3,16 +3,22 @@
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax.typing import ArrayLike
 from jaxtyping import Array
+from numpy.typing import NDArray
 
 from glove_jax.errors import GloveError
 from glove_jax.model.loss import cell_loss
+from glove_jax.model.spectral import principal_vectors
 from glove_jax.model.start import Floats, fit_biases, random_vectors
 from glove_jax.params import Params
+
+ACCUMULATOR = 5000.0  # over dim, in mean weights squared; large, so that rare words are not overfitted early
+NOISE = 0.1  # of the random start, that stays beside the principal vectors
 
 
 class Cell(NamedTuple):
@@ -26,18 +32,26 @@ class Cell(NamedTuple):
 CellLoss = Callable[[Array, Cell], Array]
 
 
+class Corner(NamedTuple):
+    """X among its heaviest words, dense."""
+
+    ids: NDArray[np.int64]
+    counts: Floats
+
+
 class Survey(Protocol):
     """What an objective may ask of the counts in order to choose its start."""
 
     cells: int
     totals: Floats  # [2, words]: the sums of the rows and of the columns
+    corner: Corner
 
     def gradient(self, params: Params, objective: "Objective") -> tuple[float, Params]: ...
 
 
 class Start(NamedTuple):
     params: Params
-    scale: float  # the size of a typical cell's gradient, which sets AdaGrad's first accumulator
+    accumulator: float  # AdaGrad's first, which scales as the square of the loss does
 
 
 class Objective(struct.PyTreeNode):
@@ -48,12 +62,22 @@ class Objective(struct.PyTreeNode):
 
     rate: ClassVar[float]  # the default learning rate, times sqrt(dim)
     learns_biases: ClassVar[tuple[bool, bool]] = (True, True)  # b and b~; one that is not learnt stays put
+    paired_from: ClassVar[int]  # the dim from which an update takes two steps: fewer reach a cost sooner
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
         raise NotImplementedError
 
+    def masked(self, prediction: Array, cell: Cell) -> Array:
+        """The losses of a block that has empty cells. Masking only afterwards would leave NaN gradients."""
+        safe = jax.tree.map(lambda x: jnp.where(x > 0, x, 1), cell)
+        return jnp.where(cell.count > 0, self(prediction, safe), 0).astype(prediction.dtype)
+
     def start(self, survey: Survey, dim: int, seed: int) -> Start:
         raise NotImplementedError
+
+    def warm(self, survey: Survey, params: Params, seed: int) -> Params:
+        """Improve on the random vectors of a start."""
+        return params
 
     def settle(self, survey: Survey, params: Params) -> Params:
         """Suit the rest of a start to vectors that came from elsewhere."""
@@ -67,15 +91,20 @@ class Glove(Objective):
     alpha: ArrayLike = 0.75
     target: str = struct.field(pytree_node=False, default="log")
 
-    rate = 1.0
+    rate = 1.5
+    paired_from = 1
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
         return cell_loss(prediction, cell.count, self.x_max, self.alpha, self.target) / 2
 
+    @property
+    def _squares(self) -> "Glove":
+        """A subclass's loss need not be quadratic."""
+        return Glove(self.x_max, self.alpha, self.target)
+
     def _fit_biases(self, survey: Survey, word: Floats, context: Floats) -> tuple[Floats, Floats]:
-        squares = Glove(self.x_max, self.alpha, self.target)  # a subclass's loss need not be quadratic
         return fit_biases(
-            lambda b: np.stack(survey.gradient(Params(word, context, *b), squares)[1][2:]), len(word)
+            lambda b: np.stack(survey.gradient(Params(word, context, *b), self._squares)[1][2:]), len(word)
         )
 
     def start(self, survey: Survey, dim: int, seed: int) -> Start:
@@ -86,7 +115,17 @@ class Glove(Objective):
             raise GloveError(
                 f"x_max {self.x_max:g} and alpha {self.alpha:g} give every count a weight near 0"
             )
-        return Start(Params(*random_vectors(weights / mean_weight, dim, seed), *biases), mean_weight)
+        params = Params(*random_vectors(weights / mean_weight, dim, seed), *biases)
+        return Start(params, ACCUMULATOR / dim * mean_weight**2)
+
+    def warm(self, survey: Survey, params: Params, seed: int) -> Params:
+        slopes = _corner_slopes(self._squares, survey, params)
+        weights = _corner_slopes(self._squares, survey, params, 1.0) - slopes
+        vectors = principal_vectors(weights, -slopes, params.word.shape[1], seed)
+        for array, principal in zip(params, vectors, strict=False):
+            array *= NOISE
+            array[survey.corner.ids] += principal
+        return params
 
     def settle(self, survey: Survey, params: Params) -> Params:
         return Params(*params[:2], *self._fit_biases(survey, *params[:2])[0])
@@ -102,3 +141,26 @@ class Custom(Glove):
         if jnp.shape(losses) != prediction.shape:
             raise GloveError("an objective must return one loss for each prediction: do not sum them")
         return losses
+
+    def start(self, survey: Survey, dim: int, seed: int) -> Start:
+        """The accumulator follows the function's slopes, so that a multiple of a loss trains alike."""
+        params, accumulator = super().start(survey, dim, seed)
+        own, usual = (
+            np.square(_corner_slopes(objective, survey, params), dtype=np.float64).sum()
+            for objective in (self, self._squares)
+        )
+        return Start(params, float(accumulator * own / usual) if usual else accumulator)
+
+
+def _corner_slopes(objective: Objective, survey: Survey, params: Params, shift: float = 0.0) -> Floats:
+    """The derivative of each of the corner's losses, where the prediction is b + b~ + `shift`."""
+    ids, counts = survey.corner
+    cell = Cell(counts, survey.totals[0, ids, None], survey.totals[None, 1, ids])  # type: ignore[arg-type]
+    return np.asarray(
+        _slopes(objective, (params.word_bias[ids, None] + shift) + params.context_bias[ids], cell)
+    )
+
+
+@jax.jit
+def _slopes(objective: Objective, prediction: Array, cell: Cell) -> Array:
+    return jax.grad(lambda prediction: objective.masked(prediction, cell).sum())(prediction)

@@ -1,7 +1,8 @@
 """Where training starts: fitted biases, and random vectors that are short for rare words.
 
 Our steps are few and large. From Stanford's start (everything small and random) the first of them
-would spend the vectors on word frequency, which the biases can explain alone.
+would spend the vectors on word frequency, which the biases can explain alone. GloVe goes on from here
+to `spectral.py`.
 """
 
 from collections.abc import Callable

@@ -9,6 +9,7 @@ and on side 1 it is the reverse.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -87,9 +88,7 @@ def _cell_losses(objective: Objective, prediction: Array, counts: Array, own: Ar
     """Apply the objective to the non-zero cells, given the totals of `own` and `other` in both roles."""
     first_side = jnp.arange(2)[:, None, None] == 0
     cell = Cell(counts, jnp.where(first_side, own[:1], other[:1]), jnp.where(first_side, other[1:], own[1:]))
-    # Masking only afterwards would leave NaN gradients from ln 0.
-    safe = jax.tree.map(lambda x: jnp.where(x > 0, x, 1), cell)
-    return jnp.where(counts > 0, objective(prediction, safe), 0).astype(prediction.dtype)
+    return objective.masked(prediction, cell)
 
 
 def _noise_losses(objective: Any, prediction: Array, own: Array, other: Array) -> Array:
@@ -147,15 +146,17 @@ def _add_tiles(objective: Objective, table: Table, data: Data, batch: Tiles, gra
 
 
 def _segment_predictions(own: Table, table: Table, others: Int[Array, "batch length"]) -> Array:
-    width = table.shape[-1]
-    if width <= WIDEST_JOINT_GATHER:  # one gather of both sides, against two rows padded with zeros
+    """Products of a matrix with one vector, for which XLA has a much quicker kernel than for two."""
+    times = partial(jnp.einsum, "bld,bd->bl", precision=PRECISION)
+    if table.shape[-1] <= WIDEST_JOINT_GATHER:  # one gather of both sides, against rows padded with zeros
         gathered = table.reshape(len(table), -1).at[others].get(mode="promise_in_bounds")
         zero = jnp.zeros_like(own[:, 0])
-        padded = jnp.stack([zero, own[:, 0], own[:, 1], zero], 1).reshape(len(own), 2, -1)
-        return jnp.einsum("bsd,bld->bsl", padded, gathered, precision=PRECISION).swapaxes(0, 1)
-    gathered = _gather_opposite(table, jnp.stack([others, others])).reshape(2 * len(own), -1, width)
-    own = own.swapaxes(0, 1).reshape(-1, width)  # with two batch axes, XLA would transpose `gathered`
-    return jnp.einsum("bld,bd->bl", gathered, own, precision=PRECISION).reshape(2, *others.shape)
+        return jnp.stack([times(gathered, jnp.hstack(row)) for row in ([zero, own[:, 0]], [own[:, 1], zero])])
+    gathered = _gather_opposite(table, jnp.stack([others, others]))
+    # With two batch axes, XLA would transpose `gathered`.
+    return times(lax.collapse(gathered, 0, 2), lax.collapse(own.swapaxes(0, 1), 0, 2)).reshape(
+        2, *others.shape
+    )
 
 
 def _add_segments(objective: Objective, table: Table, data: Data, batch: Segments, grads: Table) -> Sums:

@@ -62,6 +62,7 @@ class Layout(NamedTuple):
 
     totals: Floats  # [2, words], in vocabulary order: the sums of X's rows and of its columns
     order: Longs  # the vocabulary id of each rank
+    corner: Floats  # X among the first ranks, for the start
     dense: Bools  # [blocks, blocks]: where the tiles are, among the top words
     cells: int
     sides: int

@@ -84,28 +84,28 @@ class Loop:
             write_metrics(folder, self.metrics)
         self.checkpoints = Checkpoints(folder, self.config["finished"], checkpoint_every, self.trainer.mesh)
 
-    def _recipe(self, scale: float) -> Recipe:
+    def _recipe(self) -> Recipe:
         anchor = None
         if self.plan.pretrained and self.plan.settings.anchor:
             old, known = self.plan.pretrained.match(self.vocabulary.words)
             mu = known * np.float32(self.plan.settings.anchor)
             anchor = Anchor(*self.trainer.to_mesh((old.summed, mu)))
         total = float(self.trainer.totals[0].sum(dtype=np.float64))
-        return Recipe(self.plan.objective(total), self.plan.optimizer(scale), anchor)
+        return Recipe(self.plan.objective(total), self.plan.optimizer(), anchor)
 
     def _start(self) -> tuple[Recipe, State]:
-        recipe = self._recipe(1.0)
-        params, scale = recipe.objective.start(self.trainer, self.plan.dim, self.plan.settings.seed)
-        if self.plan.pretrained:
-            params = recipe.objective.settle(
-                self.trainer, self.plan.pretrained.over(params, self.vocabulary.words)
-            )
-        recipe = recipe.replace(optimizer=self.plan.optimizer(scale))
+        recipe, seed, pretrained = self._recipe(), self.plan.settings.seed, self.plan.pretrained
+        params, accumulator = recipe.objective.start(self.trainer, self.plan.dim, seed)
+        if pretrained:
+            params = recipe.objective.settle(self.trainer, pretrained.over(params, self.vocabulary.words))
+        else:
+            params = recipe.objective.warm(self.trainer, params, seed)
+        recipe = recipe.replace(optimizer=self.plan.optimizer(accumulator))
         return recipe, self.trainer.begin(params, recipe)
 
     def _resume(self) -> tuple[Recipe, State]:
         log.info(f"resuming {self.folder} after epoch {self.epoch}")
-        recipe = self._recipe(1.0)  # the scale matters only to a first accumulator
+        recipe = self._recipe()
         state = self.checkpoints.restore(self.epoch, recipe.optimizer, len(self.vocabulary), self.plan.dim)
         return recipe, self.trainer.to_mesh(state)
 

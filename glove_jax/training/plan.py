@@ -1,6 +1,6 @@
 """Everything that decides a run's result, apart from the counts."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import jax
@@ -12,7 +12,7 @@ from jax.tree_util import Partial
 from glove_jax.errors import GloveError
 from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
 from glove_jax.model.objectives import Cell, CellLoss, Custom, Glove, Objective
-from glove_jax.model.optimizer import ACCUMULATOR, BIAS_RATE, Adagrad
+from glove_jax.model.optimizer import BIAS_RATE, Adagrad
 from glove_jax.params import Params
 from glove_jax.runs.folder import versions
 from glove_jax.training.gradient import PRECISION
@@ -21,15 +21,14 @@ from glove_jax.training.noise import SAMPLES
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
 from glove_jax.training.tiling import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS
-from glove_jax.training.trainer import WIDE
 
 OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvLBL}
 
 # Our own parts are fingerprinted by their constants: a trace would change with each version of JAX.
-DEFAULT_OPTIMIZER = f"adagrad, biases at {BIAS_RATE}, accumulator {ACCUMULATOR}"
+DEFAULT_OPTIMIZER = f"adagrad, biases at {BIAS_RATE}"
 STEPS = (
-    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, paired from dim {WIDE}, "
-    f"density {DENSITY}, {GROUPS} groups, {SAMPLES} samples"
+    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, paired from dim {Glove.paired_from} "
+    f"or {SkipGram.paired_from}, density {DENSITY}, {GROUPS} groups, {SAMPLES} samples"
 )
 
 
@@ -46,7 +45,6 @@ class Plan:
     function: CellLoss | None = None
     transformation: optax.GradientTransformation | None = None
     pretrained: Pretrained | None = None
-    dim: int = field(init=False)
 
     def __post_init__(self) -> None:
         given, old = self.settings, self.pretrained
@@ -65,7 +63,10 @@ class Plan:
         elif rate is not None:
             raise GloveError("learning_rate is for the default optimiser: give your own its rate directly")
         object.__setattr__(self, "settings", replace(given, dim=dim, learning_rate=rate))
-        object.__setattr__(self, "dim", dim)
+
+    @property
+    def dim(self) -> int:
+        return self.settings.dim or DEFAULT_DIM
 
     @property
     def extra_tables(self) -> int:
@@ -86,10 +87,10 @@ class Plan:
             if name in vars(self.settings)
         }
 
-    def optimizer(self, scale: float) -> Any:
-        """A pytree with optax's `init` and `update`."""
+    def optimizer(self, accumulator: float = 1.0) -> Any:
+        """A pytree with optax's `init` and `update`. `accumulator` matters only to the default's `init`."""
         if self.transformation is None:
-            return Adagrad(self.settings.learning_rate, scale)  # type: ignore[arg-type]
+            return Adagrad(self.settings.learning_rate, accumulator)  # type: ignore[arg-type]
         return optax.GradientTransformation(*map(Partial, self.transformation))
 
     def config(self, counts: dict[str, Any], fingerprint: str) -> dict[str, Any]:
@@ -116,7 +117,7 @@ class Plan:
         )
 
     def _traced_optimizer(self) -> str:
-        optimizer = self.optimizer(1.0)
+        optimizer = self.optimizer()
         params = Params(*(jnp.ones(shape, jnp.float32) for shape in ((3, 2), (3, 2), (3,), (3,))))
         return _traced(
             lambda p, s: (optimizer.init(p), optimizer.update(p, s, p)), params, optimizer.init(params)

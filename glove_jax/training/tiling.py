@@ -27,6 +27,7 @@ from glove_jax.training.layout import (
 
 DENSITY = 0.05  # of non-zero cells, from which a tile is cheaper dense than in segments
 MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top words
+CORNER = 2048  # words
 FEWEST_STEPS = 24
 CELLS_PER_WORD_AND_STEP = 64  # a step updates every word, and this keeps that a small part of its cost
 BYTES_PER_CELL = 150  # of mapped pages, read and written, at worst
@@ -66,9 +67,12 @@ class Tiling:
         tail, length = np.zeros(words, np.int64), min(64, edge // 2)
         self._each(_count_tail, self._block, dense, tail)
         self._per_word = -(-tail[order] // length)  # segments
+        corner = np.zeros((min(CORNER, words),) * 2, np.float32)
+        self._each(_fill_corner, counts.unit, self._rank, corner)
         self.layout = Layout(
             totals=totals.astype(np.float32),
             order=order,
+            corner=corner,
             dense=dense,
             cells=counts.cells,
             sides=len(self._sides),
@@ -170,6 +174,14 @@ def _count_tail(rows: Rows, side: int, words: Longs, block: Unsigned, dense: Boo
         for k in range(rows.starts[word], rows.starts[word + 1]):
             cells += not in_tile[block[rows.columns[k]]]
         tail[word] += cells
+
+
+@numba.njit(nogil=True, cache=True)
+def _fill_corner(rows: Rows, side: int, words: Longs, unit: float, rank: Unsigned, corner: Floats) -> None:
+    for word in words[(rank[words] < len(corner)) & (side == 0)]:
+        for k in range(rows.starts[word], rows.starts[word + 1]):
+            if rank[rows.columns[k]] < len(corner):
+                corner[rank[word], rank[rows.columns[k]]] = rows.values[k] * unit
 
 
 _deal: Any = numba.njit(deal, cache=True)

@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding
 from numpy.typing import NDArray
 
 from glove_jax.model.contrastive import Contrastive
-from glove_jax.model.objectives import Objective
+from glove_jax.model.objectives import Corner, Objective
 from glove_jax.params import Params
 from glove_jax.training import noise, step
 from glove_jax.training.gradient import Data
@@ -19,8 +19,6 @@ from glove_jax.training.layout import Floats, Ints, Layout, Segments, Tiles, dra
 from glove_jax.training.mesh import SPLIT, WHOLE, place
 from glove_jax.training.step import Recipe, State
 from glove_jax.training.stream import Stream
-
-WIDE = 200  # from this dim, steps go in pairs: fewer updates reach the same cost sooner
 
 
 class Trainer:
@@ -32,6 +30,7 @@ class Trainer:
         self, mesh: Mesh, layout: Layout, tiles: Tiles | Stream, segments: Segments | Stream
     ) -> None:
         self.mesh, self.layout, self.cells, self.totals = mesh, layout, layout.cells, layout.totals
+        self.corner = Corner(layout.order[: len(layout.corner)], layout.corner)
         self._streams = [kind for kind in (tiles, segments) if isinstance(kind, Stream)]
         tiles, segments = place((tiles, segments), mesh, SPLIT)
         self._data = Data(tiles, segments, self._by_word(layout.totals))
@@ -104,7 +103,7 @@ class Trainer:
     def epoch(self, state: State, recipe: Recipe, seed: int, number: int) -> tuple[State, float]:
         """Consume `state`. Return the next, and a cell's mean loss, or NaN if anything is not finite."""
         rng = np.random.default_rng([seed, number])
-        together = 2 if state.params.word.shape[1] >= WIDE else 1
+        together = 2 if state.params.word.shape[1] >= recipe.objective.paired_from else 1
         order = rng.permutation(self.layout.steps).astype(np.int32).reshape(-1, together)
         with self.data(recipe.objective, order, rng) as data:
             state, losses, finite = step.epoch(state, data, recipe, order, self.mesh)
