@@ -1,3 +1,3 @@
-from glove_jax.cli.main import main
+from glove_jax.cli.process import run
 
-raise SystemExit(main())
+run()

@@ -136,9 +136,9 @@ def cache_folder() -> Path:
     """$GLOVE_JAX_DATA, or else the system's place for a user's caches."""
     if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(chosen).expanduser()
-    import pooch
+    from platformdirs import user_cache_path
 
-    return Path(pooch.os_cache("glove-jax"))
+    return user_cache_path("glove-jax")
 
 
 def find(source: PathLike, kind: Kind) -> Dataset | None:

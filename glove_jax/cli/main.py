@@ -1,4 +1,4 @@
-"""The `glove-jax` entry point: parsing, dispatch, and errors as one line.
+"""The command line: parsing, dispatch, and errors as one line.
 
 Each command module has `register(commands)`, and imports the library only once a command runs.
 """

@@ -44,40 +44,35 @@ class Section(NamedTuple):
     pages: Iterable[Page]
 
 
-def _numbering(*first: Any) -> defaultdict[Any, int]:
-    """A dictionary that gives each new key the next number."""
-    return defaultdict(itertools.count(len(first)).__next__, zip(first, itertools.count()))
-
-
 class Lexicon:
     """The costly Unicode rules see each distinct piece once, however often it occurs."""
 
     def __init__(self, tokenize: str) -> None:
         self._tokenize, self._letters = tokenize, 0
-        self._pieces, self._words = _numbering(), _numbering("\n", " ")
+        self._pieces = pieces.Numbering()
+        self._words = defaultdict(itertools.count(2).__next__, {"\n": LINE_END, " ": GAP})
         self._parts, self._starts = array("i"), array("q", [0])  # piece k is parts[starts[k] : starts[k + 1]]
         self._frequencies = array("q")
 
     @property
     def bytes(self) -> int:
-        return BYTES_PER_ENTRY * (len(self._pieces) + len(self._words)) + BYTES_PER_LETTER * self._letters
+        return BYTES_PER_ENTRY * (self._pieces.size + len(self._words)) + BYTES_PER_LETTER * self._letters
 
     def numbers(self, block: pieces.Pieces) -> Ints:
         """Count a block's words, and return their numbers."""
-        before = len(self._pieces)
-        known = np.fromiter(map(self._pieces.__getitem__, block.distinct), np.int32, len(block.distinct))
-        self._learn(list(itertools.compress(block.distinct, (known >= before).tolist())))
+        known, new = self._pieces.add(block.distinct)
+        self._learn(new.tobytes().decode())
         parts, starts, frequencies = map(np.asarray, (self._parts, self._starts, self._frequencies))
         return _expand(
             block.sequence, block.frequencies, starts[known], starts[known + 1], parts, frequencies
         )
 
-    def _learn(self, new: list[Any]) -> None:
-        text = b" ".join([*new, b""]).decode()  # a gap ends each piece, so that one call can split them all
+    def _learn(self, text: str) -> None:
+        """A gap ends each new piece, so that one call can split them all."""
         if self._tokenize == "words":
             split = words.split_keeping_gaps(text)
         else:
-            split = [" "] * (2 * len(new))
+            split = [" "] * (2 * text.count(" "))
             split[::2] = text.split(" ")[:-1]
         parts = np.fromiter(map(self._words.__getitem__, split), np.int32, len(split))
         ends = np.flatnonzero(parts == GAP)

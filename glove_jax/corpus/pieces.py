@@ -1,6 +1,6 @@
 """Splitting bytes at whitespace and numbering the distinct pieces, without a Python object for each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -8,58 +8,97 @@ from numpy.typing import NDArray
 
 SPACE, TAB, LF = b" \t\n"
 
+u = np.uint64  # unsigned indices spare numba its test for negative ones
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int32]
+
 
 class Pieces(NamedTuple):
     """A block of text as indices into its distinct pieces. A line end is a piece of its own."""
 
-    sequence: NDArray[np.int32]
-    distinct: list[bytes]
+    sequence: Ints
+    distinct: Bytes  # with a space after each
     frequencies: NDArray[np.int64]
 
 
+class Numbering:
+    """Gives each new piece the next number."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._table = np.zeros(1 << 12, np.int32)  # open addressing; holds a piece's number + 1
+        self._spellings, self._starts = np.empty(0, np.uint8), np.zeros(len(self._table), np.int64)
+
+    def add(self, text: Bytes) -> tuple[Ints, Bytes]:
+        """The number of each piece of a text that ends in a space, and the new pieces."""
+        known, found, at = self._starts[self.size], 0, 0
+        if known + len(text) + 2 > len(self._spellings):
+            self._spellings = _grown(self._spellings[:known], 2 * known + len(text) + 2)
+        sequence = np.empty(len(text), np.int32)
+        while True:
+            self.size, found, at = _intern(text, at, sequence, found, *self._arrays(), self.size)
+            if at == len(text):
+                return sequence[:found].copy(), self._spellings[known : self._starts[self.size]]
+            self._table = np.zeros(4 * len(self._table), np.int32)
+            self._starts = _grown(self._starts[: self.size + 1], len(self._table) // 2 + 1)
+            held = self._spellings[: self._starts[self.size]].copy()
+            _intern(held, 0, np.empty(self.size, np.int32), 0, *self._arrays(), 0)
+
+    def _arrays(self) -> tuple[Ints, Bytes, NDArray[np.int64]]:
+        return self._table, self._spellings, self._starts
+
+
+def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    grown = np.empty(size, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
 def split(block: bytes) -> Pieces:
-    sequence, spellings = _intern(np.frombuffer(block + b" ", np.uint8))
-    return Pieces(sequence, spellings.tobytes().split(b" ")[:-1], np.bincount(sequence))
+    sequence, distinct = Numbering().add(np.frombuffer(bytearray().join([block, b" "]), np.uint8))
+    return Pieces(sequence, distinct, np.bincount(sequence))
 
 
 @numba.njit(nogil=True, cache=True)
-def _intern(text: NDArray[np.uint8]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Return each piece's number, and the distinct pieces with a space after each. `text` ends in one."""
-    slots = 8
-    while slots < len(text) // 2 + 4:  # more than the text can have distinct pieces
-        slots *= 2
-    table = np.zeros(slots, np.int32)  # open addressing; holds a piece's number + 1
-    sequence = np.empty(len(text), np.int32)
-    spellings = np.empty(len(text) + 2, np.uint8)
-    starts = np.empty(slots, np.int32)
-    starts[0] = found = distinct = at = 0
+def _intern(
+    text: Bytes,
+    at: int,
+    sequence: Ints,
+    found: int,
+    table: Ints,
+    spellings: Bytes,
+    starts: NDArray[np.int64],
+    distinct: int,
+) -> tuple[int, int, int]:
+    """Number pieces from `text[at]` into `sequence[found:]`, until the text ends or the table is half full."""
+    mask = u(len(table) - 1)
     while at < len(text):
-        if text[at] == SPACE or text[at] == TAB:
+        first = at
+        if text[u(at)] == SPACE or text[u(at)] == TAB:
             at += 1
             continue
-        first, code = at, np.uint64(text[at])
-        at += 1
-        if text[first] != LF:
-            while text[at] != SPACE and text[at] != TAB and text[at] != LF:
-                code = code * np.uint64(1_000_003) + np.uint64(text[at])
-                at += 1
-        size = at - first
-        slot = np.int64((code * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & (slots - 1)
+        if 2 * distinct == len(table):
+            break
+        at, code = at + 1, u(text[u(first)])
+        if text[u(first)] != LF:
+            while text[u(at)] != SPACE and text[u(at)] != TAB and text[u(at)] != LF:
+                at, code = at + 1, code * u(1_000_003) + u(text[u(at)])
+        size, slot = at - first, (code * u(0x9E3779B97F4A7C15) >> u(32)) & mask
         while table[slot]:
-            start, same = starts[table[slot] - 1], 0
-            if starts[table[slot]] - start == size + 1:
-                while same < size and spellings[start + same] == text[first + same]:
+            start, same = starts[u(table[slot] - 1)], 0
+            if starts[u(table[slot])] - start == size + 1:
+                while same < size and spellings[u(start + same)] == text[u(first + same)]:
                     same += 1
             if same == size:
                 break
-            slot = (slot + 1) & (slots - 1)
+            slot = (slot + u(1)) & mask
         if not table[slot]:
-            start = starts[distinct]
+            start = starts[u(distinct)]
             for k in range(size):
-                spellings[start + k] = text[first + k]
-            spellings[start + size] = SPACE
+                spellings[u(start + k)] = text[u(first + k)]
+            spellings[u(start + size)] = SPACE
             distinct += 1
-            table[slot], starts[distinct] = distinct, start + size + 1
-        sequence[found] = table[slot] - 1
+            table[slot], starts[u(distinct)] = distinct, start + size + 1
+        sequence[u(found)] = table[slot] - 1
         found += 1
-    return sequence[:found].copy(), spellings[: starts[distinct]]
+    return distinct, found, at

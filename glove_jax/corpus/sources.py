@@ -3,16 +3,18 @@
 import io
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from glove_jax import datasets
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 from glove_jax.errors import GloveError
 from glove_jax.files import (
+    COMPRESSIONS,
     COUNTS_MANIFEST,
     RUN_MANIFEST,
     SWEEP_MANIFEST,
@@ -21,6 +23,7 @@ from glove_jax.files import (
     open_text,
     zip_members,
 )
+from glove_jax.parallel import in_threads
 from glove_jax.progress import log
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
@@ -91,9 +94,12 @@ def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings, s
     like_stanford = settings.tokenize == "whitespace"  # CR is dropped rather than read as a line end
     longest = LONGEST_TOKEN if size == BLOCK else 10 * size
     newline = "" if like_stanford else None
-    with open_text(path, member, encoding=settings.encoding, newline=newline, advice=advice) as file:
+    with (
+        open_text(path, member, encoding=settings.encoding, newline=newline, advice=advice) as file,
+        closing(_reads(file, size, ahead=bool(member) or Path(path).suffix.lower() in COMPRESSIONS)) as reads,
+    ):
         rest = ""
-        for number, block in enumerate(iter(lambda: file.read(size), "")):
+        for number, block in enumerate(itertools.takewhile(bool, reads)):
             if number == 0 and "\0" in block[:1024]:
                 raise GloveError(f"{path} has NUL characters, so it is binary or UTF-16; if text, {advice}")
             block = rest + (block.replace("\r", "") if like_stanford else block)
@@ -105,6 +111,12 @@ def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings, s
             if cut:
                 yield block[:cut].encode()
         yield f"{rest}\n".encode()
+
+
+def _reads(file: IO[str], size: int, ahead: bool) -> Generator[str]:
+    """Unpacking is worth a thread of its own. Waiting on a pipe in one would outlast a Ctrl-C."""
+    sizes = itertools.repeat(size)
+    yield from in_threads(file.read, sizes, 1) if ahead else map(file.read, sizes)
 
 
 def _token_blocks(documents: Iterable[Iterable[str]], size: int) -> Iterator[bytes]:

@@ -103,9 +103,14 @@ class Glove(Objective):
         return Glove(self.x_max, self.alpha, self.target)
 
     def _fit_biases(self, survey: Survey, word: Floats, context: Floats) -> tuple[Floats, Floats]:
-        return fit_biases(
-            lambda b: np.stack(survey.gradient(Params(word, context, *b), self._squares)[1][2:]), len(word)
-        )
+        def moments(biases: Floats, features: Floats) -> Floats:
+            """Features ride in extra dimensions, each opposite zeros: they change no prediction."""
+            zeros, k = np.zeros_like(features[0]), features.shape[-1]
+            vectors = np.hstack([features[0], zeros, word]), np.hstack([zeros, features[1], context])
+            grads = survey.gradient(Params(*vectors, *biases), self._squares)[1]
+            return np.stack([grads.word[:, k : 2 * k], grads.context[:, :k]])
+
+        return fit_biases(moments, survey.totals)
 
     def start(self, survey: Survey, dim: int, seed: int) -> Start:
         none = np.zeros((survey.totals.shape[1], 0), np.float32)

@@ -13,27 +13,46 @@ from numpy.typing import NDArray
 
 SPREAD = 1.4  # of the first vectors, over sqrt(dim)
 SHRINKAGE = 5000.0  # a word with this many cells of mean weight starts at half the full spread
-DAMPINGS = (0.5, 1.0, 1.0, 1.0, 1.0, 0.5)  # undamped, b and b~ would both chase the same error forever
+DEGREE = 3  # of the polynomial in a word's log total that is the first guess at its bias
 
 Floats = NDArray[np.float32]
 
+# Given biases [2, words] and features [2, words, k], both for words and then for contexts: for each word
+# the sum over its cells of f(X) e times the other word's features, where e is the cell's error.
+Moments = Callable[[Floats, Floats], Floats]
 
-def fit_biases(slope: Callable[[Floats], Floats], words: int) -> tuple[Floats, Floats]:
-    """Minimise the loss over the biases alone, by Jacobi sweeps.
 
-    Args:
-        slope: The loss's gradient with respect to biases of shape [2, words]: b, then b~.
+def fit_biases(moments: Moments, totals: Floats) -> tuple[Floats, Floats]:
+    """Minimise the loss over the biases alone, nearly, in three passes over the counts.
 
-    Returns:
-        The biases, and the sum of the weights f(X) in each row and in each column of X.
+    Fitting each bias to the others' converges slowly along smooth functions of frequency, so the best
+    such function is solved for first. Returns the biases, and the sums of f(X) by row and by column.
     """
-    biases: Floats = np.zeros((2, words), np.float32)
-    gradient = slope(biases)
-    weights: Any = (slope(biases + 1) - gradient) / 2  # the loss is quadratic
-    for sweep, damping in enumerate(DAMPINGS):
-        gradient = slope(biases) if sweep else gradient
-        biases -= damping * np.divide(gradient, weights, np.zeros_like(weights), where=weights > 0)
-    return biases, weights
+    logs = np.log(totals, np.zeros_like(totals), where=totals > 0)
+    features = ((logs - logs[totals > 0].mean())[..., None] / 4) ** np.arange(DEGREE + 1, dtype=np.float32)
+    slopes = moments(np.zeros_like(totals), features)
+    links = (moments(np.ones_like(totals), features) - slopes) / 2  # the loss is quadratic
+    slopes, weights = slopes[..., 0], links[..., 0]
+
+    def step(slopes: Any) -> Floats:
+        return np.divide(slopes, weights, np.zeros_like(weights), where=weights > 0)
+
+    curve = _best_curve(features.astype(np.float64), links, slopes)
+    biases = -step(slopes + (links @ curve[::-1, :, None])[..., 0])
+    return biases - step(moments(biases, features)[..., 0]) / 2, weights  # b and b~ share the last error
+
+
+def _best_curve(features: NDArray[np.float64], links: Floats, slopes: Floats) -> NDArray[np.float64]:
+    """The coefficients [2, k] of the least-squares biases that are linear in the features."""
+    own, cross = features.mT @ (links[..., :1] * features), features.mT @ links
+    normal = np.block([[own[0], cross[0]], [cross[1], own[1]]])
+    if not (total := normal[0, 0]) > 0:
+        return np.zeros(own.shape[:2])
+    balance = np.concatenate(
+        [own[0, 0], -own[1, 0]]
+    )  # a constant may move from b to b~: make their means equal
+    normal += np.outer(balance, balance) / total + 1e-6 * total * np.eye(len(normal))
+    return np.linalg.solve(normal, -(slopes[:, None] @ features).ravel()).reshape(2, -1)
 
 
 def random_vectors(support: Floats, dim: int, seed: int) -> Floats:
