@@ -1,31 +1,27 @@
 """Every method on one corpus, in one table: its time from text to vectors, and its scores.
 
-    python experiments/methods.py wiki17m.txt.xz --out runs/methods
+    python -m experiments.methods wiki17m.txt.xz --out runs/methods
 
 That takes about 20 minutes on two cores, and needs the gensim extra. docs/methods.md has its results.
-Each method runs as its own command with its defaults, so its time includes start-up and counting
-(and, on a new installation, a few seconds for the first method to compile numba's kernels).
+Each method runs as its own command with its defaults, so its time includes start-up and counting.
 """
 
 import argparse
 import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import glove_jax
+from experiments.harness import GLOVE_JAX, compile_kernels, measure
+from experiments.speed import SIMILARITY
 from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC
 from glove_jax.evaluation.evaluate import read_benchmarks
 from glove_jax.tables import Table
 from glove_jax.training.settings import OBJECTIVE_OPTIONS
 
-SIMILARITY = ["wordsim353", "men", "rw", "simlex999"]
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpus")
+    parser.add_argument("corpus", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--dim", default="100")
     parser.add_argument("--methods", nargs="+", default=[*OBJECTIVE_OPTIONS, *FACTORIZATIONS, *WORD2VEC])
@@ -36,13 +32,13 @@ def main() -> None:
         parser.error(f"{args.out} exists, and resumed runs would give false times")
     questions, pairs = read_benchmarks(args.analogies, args.similarity)
 
+    args.out.mkdir(parents=True)
+    compile_kernels()
     rows = []
     for method in args.methods:
         command = ["train", "--objective", method] if method in OBJECTIVE_OPTIONS else ["baseline", method]
-        command += [args.corpus, "--dim", args.dim, "--out", str(args.out / method)]
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "glove_jax", *command], check=True, stdout=subprocess.DEVNULL)
-        seconds = time.perf_counter() - started
+        command += [args.corpus.resolve(), "--dim", args.dim, "--out", method]
+        seconds = measure(*GLOVE_JAX, *command, cwd=args.out).seconds
         scores = glove_jax.evaluate(args.out / method, questions, pairs).summary()
         accuracy, *correlations = (float("nan") if x is None else 100 * x for x in scores.values())
         figures = accuracy, *correlations, statistics.fmean(correlations)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import glove_jax
-from experiments.speed import GLOVE_JAX, Usage, measure, run_stanford, write_tokens
+from experiments.harness import GLOVE_JAX, Stanford, compile_kernels, measure, write_tokens
 from glove_jax.tables import Table
 
 KNEE, TAIL = 8000, 1.7  # as in English, frequency falls as 1 / rank, and faster past a core vocabulary
@@ -37,16 +37,8 @@ def write_zipfian(path: Path, tokens: int, words: int | list[str]) -> None:
 
 def run_ours(args: argparse.Namespace, work: Path, text: str, min_count: int) -> dict[str, float]:
     """An epoch is the run's last, by its own clock. "The rest" is start-up, layout, start and results."""
-    flags = (
-        "--min-count",
-        min_count,
-        "--max-vocab",
-        args.words,
-        "--window",
-        args.window,
-        "--tokenize",
-        "whitespace",
-    )
+    flags = "--min-count", min_count, "--max-vocab", args.words, "--window", args.window
+    flags += "--tokenize", "whitespace"
     count = measure(
         *GLOVE_JAX, "count", text, *flags, "--memory", args.memory[0], "--out", "counts", cwd=work
     )
@@ -72,14 +64,13 @@ def run_ours(args: argparse.Namespace, work: Path, text: str, min_count: int) ->
     return found
 
 
-def against_stanford(theirs: dict[str, Usage], ours: dict[str, float]) -> Table:
+def against_stanford(args: argparse.Namespace, peer: Stanford, ours: dict[str, float]) -> Table:
+    counting = peer.vocab(1, args.words).seconds + peer.cooccur(args.window).seconds
+    shuffle, untrained, trained = peer.shuffle(), peer.glove(args.dim, 0), peer.glove(args.dim, 1)
     times = {
-        "text to counts, s": (theirs["vocab"].seconds + theirs["cooccur"].seconds, ours["counting, s"]),
-        "all else but epochs, s": (
-            theirs["shuffle"].seconds + theirs["start"].seconds,
-            ours["the rest of training, s"],
-        ),
-        "an epoch, s": (theirs["train"].seconds - theirs["start"].seconds, ours["an epoch, s"]),
+        "text to counts, s": (counting, ours["counting, s"]),
+        "all else but epochs, s": (shuffle.seconds + untrained.seconds, ours["the rest of training, s"]),
+        "an epoch, s": (trained.seconds - untrained.seconds, ours["an epoch, s"]),
     }
     return Table(
         ("", "C tool", "glove-jax", "ratio"),
@@ -94,7 +85,6 @@ def main() -> None:
     parser.add_argument("--memory", nargs=2, default=["2GB", "4GB"], help="for counting and for training")
     for flag, default in {"--tokens": 172_000_000, "--words": 400_000, "--window": 10, "--dim": 100}.items():
         parser.add_argument(flag, type=int, default=default)
-    parser.set_defaults(x_max=100, epochs=1)  # for the C tool
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -105,8 +95,7 @@ def main() -> None:
         write_zipfian(
             work / "tokens.txt", args.tokens - int(real.frequencies.sum()), real.words[: args.words]
         )
-        (work / "warm.txt").write_text("fill the cache of compiled kernels " * 5)
-        run_ours(args, work, "warm.txt", 5)
+        compile_kernels()
         small, large = run_ours(args, work, "small.txt", 5), run_ours(args, work, "tokens.txt", 1)
         rows = [
             (name, f"{small[name]:,.2f}", f"{large[name]:,.2f}", f"{large[name] / small[name]:.2f}")
@@ -114,9 +103,7 @@ def main() -> None:
         ]
         print(Table(("", "small", "large", "ratio"), rows), end="\n\n", flush=True)
         if args.stanford:
-            print(
-                against_stanford(run_stanford(args, work, "-min-count", 1, "-max-vocab", args.words), large)
-            )
+            print(against_stanford(args, Stanford(args.stanford, work), large))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time loading vectors and scoring analogies, beside gensim and Stanford's evaluate.py.
 
-    python experiments/vectors_speed.py glove.6B.50d.txt questions-words.txt --stanford GloVe
+    python -m experiments.vectors_speed glove.6B.50d.txt questions-words.txt --stanford GloVe
 
 Each tool runs in a fresh process, one after another, and searches the whole vocabulary. On two
 cores of an AMD EPYC (Zen 3) this takes about four minutes, nearly all of it gensim's. The results

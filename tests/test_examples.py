@@ -11,7 +11,7 @@ import oracles
 import pytest
 
 import glove_jax
-from experiments import methods, speed
+from experiments import harness, methods
 from glove_jax.counts.formats import RECORD
 
 ROOT = Path(__file__).parent.parent
@@ -65,14 +65,16 @@ def test_a_pages_python_runs(workplace, page):
 def test_the_speed_experiments_cost_is_the_textbooks(tmp_path, counts):
     params = glove_jax.train(counts, dim=8, epochs=2, devices=2).params
     glove_jax.export(counts, "stanford", tmp_path / "x.bin")
-    expected = float(oracles.glove(params, counts.to_scipy().toarray(), 10, 0.75, "log1p")) / 2 / counts.cells
-    found = speed.mean_cost(np.fromfile(tmp_path / "x.bin", RECORD), params, 10.0, 1.0)
+    expected = float(oracles.glove(params, counts.to_scipy().toarray(), 10, 0.75, "log")) / 2 / counts.cells
+    found = harness.mean_cost(
+        np.fromfile(tmp_path / "x.bin", RECORD), np.arange(len(counts.words)), params, 10.0
+    )
     assert found == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_speed_experiment_measures_the_command_alone(tmp_path):
-    assert speed.measure(sys.executable, "-c", "pass", cwd=tmp_path).bytes < 1e8
-    assert 2e8 < speed.measure(sys.executable, "-c", "b'x' * 200_000_000", cwd=tmp_path).bytes < 3e8
+    assert harness.measure(sys.executable, "-c", "pass", cwd=tmp_path).bytes < 1e8
+    assert 2e8 < harness.measure(sys.executable, "-c", "b'x' * 200_000_000", cwd=tmp_path).bytes < 3e8
 
 
 def test_the_table_of_methods(tmp_path, monkeypatch, capsys, corpus, pairs):

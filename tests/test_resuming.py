@@ -18,7 +18,7 @@ from glove_jax import GloveError, Run
 from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.training.tiling import FEWEST_STEPS
 
-UPDATES = FEWEST_STEPS // 2  # in an epoch
+UPDATES = FEWEST_STEPS // 4  # in an epoch
 
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

@@ -193,7 +193,7 @@ def test_the_anchor_has_its_documented_strength(counts, pretrained):
         objective=lambda prediction, cell: 0 * prediction,
     )
     distance = 0.0
-    for _ in range(updates := FEWEST_STEPS // 2):
+    for _ in range(updates := FEWEST_STEPS // 4):
         distance += 2 * (0.01 - 0.1 * 0.5 * distance / updates)
     np.testing.assert_allclose(run.vectors["a0"] - pretrained["a0"], distance, rtol=1e-4)
 

@@ -36,7 +36,7 @@ TWO_CORES = Size(
     dim=100,
     ner_dim=100,  # the paper's is 50, which would mean training every method again
     methods={
-        "glove": {"epochs": 100},
+        "glove": {"epochs": 50},
         "ivlbl": {"epochs": 25},
         "skip-gram": {"epochs": 5, "negatives": 5, "sample": 1e-4},
         "cbow": {"epochs": 15, "negatives": 5, "sample": 1e-4},

@@ -70,7 +70,7 @@ def _intern(
     starts: NDArray[np.int64],
     distinct: int,
 ) -> tuple[int, int, int]:
-    """Number pieces from `text[at]` into `sequence[found:]`, until the text ends or the table is half full."""
+    """Number pieces from `text[at]` into `sequence[found:]`, until they end or the table is half full."""
     mask = u(len(table) - 1)
     while at < len(text):
         first = at

@@ -36,7 +36,8 @@ def _carrying(params: Params, bias: Floats, totals: Floats) -> Params:
 
 
 class Contrastive(Objective):
-    paired_from = 200
+    def steps_in_an_update(self, dim: int) -> int:
+        return 2 if dim >= 200 else 1
 
     def noise(self, prediction: Array) -> Array:
         raise NotImplementedError

@@ -62,9 +62,12 @@ class Objective(struct.PyTreeNode):
 
     rate: ClassVar[float]  # the default learning rate, times sqrt(dim)
     learns_biases: ClassVar[tuple[bool, bool]] = (True, True)  # b and b~; one that is not learnt stays put
-    paired_from: ClassVar[int]  # the dim from which an update takes two steps: fewer reach a cost sooner
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
+        raise NotImplementedError
+
+    def steps_in_an_update(self, dim: int) -> int:
+        """1, 2 or 4. An update visits every parameter, so take as few as reach a cost in the same epochs."""
         raise NotImplementedError
 
     def masked(self, prediction: Array, cell: Cell) -> Array:
@@ -92,10 +95,12 @@ class Glove(Objective):
     target: str = struct.field(pytree_node=False, default="log")
 
     rate = 1.5
-    paired_from = 1
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
         return cell_loss(prediction, cell.count, self.x_max, self.alpha, self.target) / 2
+
+    def steps_in_an_update(self, dim: int) -> int:
+        return 4
 
     @property
     def _squares(self) -> "Glove":

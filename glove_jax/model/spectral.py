@@ -5,6 +5,7 @@ axes. This start puts them there, and the rarer words then fall in with the freq
 """
 
 import numpy as np
+from scipy import linalg
 
 from glove_jax.model.start import Floats
 
@@ -27,7 +28,7 @@ def principal_vectors(weights: Floats, residuals: Floats, dim: int, seed: int) -
     """
     heft = (weights.sum(0) + weights.sum(1))[:, None]
     shrink = np.power(heft, -BALANCE, np.zeros_like(heft), where=heft > 0)
-    values, axes = _eigenpairs(shrink * (residuals + residuals.T) * shrink.T, 2 * dim + 10, seed)
+    values, axes = _eigenpairs(shrink * (residuals + residuals.T) * shrink.T, dim + min(dim, 100) + 10, seed)
     kept = np.argsort(-np.maximum(values, -NEGATIVE_WORTH * values), kind="stable")[:dim]
     lengths = np.sqrt(np.maximum(np.abs(values[kept]) - NEGLIGIBLE * np.abs(values).max(), 0))
     word = shrink * axes[:, kept] * lengths
@@ -44,7 +45,7 @@ def _eigenpairs(matrix: Floats, number: int, seed: int) -> tuple[Floats, Floats]
     shape = len(matrix), min(number, len(matrix))
     basis = probes = np.random.default_rng(seed).spawn(1)[0].standard_normal(shape, np.float32)
     for _ in range(PASSES):
-        basis = np.linalg.qr(matrix @ (matrix @ basis))[0]
+        basis = linalg.qr(matrix @ (matrix @ basis), mode="economic")[0]  # NumPy's would work in float64
     values, axes = np.linalg.eigh(basis.T @ matrix @ basis)
     axes = basis @ axes
     return values, axes * np.sign(probes[:, 0] @ axes)  # or rounding error could flip one

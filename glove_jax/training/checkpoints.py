@@ -24,6 +24,7 @@ from glove_jax.training.step import State
 
 LEAST_SECONDS_APART = 5
 PATIENCE = 50  # train this many times as long as the last save took
+BYTES_A_SECOND = 300e6  # a guess at saving, until one has been timed
 
 
 class Checkpoints:
@@ -33,9 +34,9 @@ class Checkpoints:
     numbered leaves, which do not depend on the names of optax's classes.
     """
 
-    def __init__(self, run: Path, kept: list[int], every: int | None, mesh: Mesh) -> None:
+    def __init__(self, run: Path, kept: list[int], every: int | None, mesh: Mesh, size: int) -> None:
         self._folder, self._every, self._mesh = run / CHECKPOINTS_FOLDER, every, mesh
-        self._next_time = time.monotonic() + LEAST_SECONDS_APART
+        self._rest_after(size / BYTES_A_SECOND)
         policies = ocp.checkpoint_managers
         options = ocp.CheckpointManagerOptions(
             preservation_policy=policies.AnyPreservationPolicy(
@@ -85,8 +86,10 @@ class Checkpoints:
             for partial in self._folder.glob(f"{epoch}.*"):
                 shutil.rmtree(partial, ignore_errors=True)
             raise
-        now = time.monotonic()
-        self._next_time = now + max(LEAST_SECONDS_APART, PATIENCE * (now - started))
+        self._rest_after(time.monotonic() - started)
+
+    def _rest_after(self, seconds: float) -> None:
+        self._next_time = time.monotonic() + max(LEAST_SECONDS_APART, PATIENCE * seconds)
 
     def _spread(self, stored: dict[str, Any]) -> dict[str, Any]:
         """Give each process its own words to write. An equal split may add rows of zeros at the end."""

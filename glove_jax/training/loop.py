@@ -19,6 +19,7 @@ from glove_jax.runs import Run
 from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.runs.metrics import Record, append_metrics, read_metrics, write_metrics
 from glove_jax.training import processes
+from glove_jax.training.capacity import Model
 from glove_jax.training.plan import Plan
 from glove_jax.training.signals import deferred_signals
 from glove_jax.training.step import Recipe, State
@@ -82,7 +83,8 @@ class Loop:
             if not self.config["finished"]:  # otherwise the config describes the results that are there
                 RUN_MANIFEST.write(folder, self.config)
             write_metrics(folder, self.metrics)
-        self.checkpoints = Checkpoints(folder, self.config["finished"], checkpoint_every, self.trainer.mesh)
+        kept, size = self.config["finished"], 2 * Model(len(self.vocabulary), self.plan.dim).table
+        self.checkpoints = Checkpoints(folder, kept, checkpoint_every, self.trainer.mesh, size)
 
     def _recipe(self) -> Recipe:
         anchor = None

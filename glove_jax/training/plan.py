@@ -27,8 +27,8 @@ OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvL
 # Our own parts are fingerprinted by their constants: a trace would change with each version of JAX.
 DEFAULT_OPTIMIZER = f"adagrad, biases at {BIAS_RATE}"
 STEPS = (
-    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, paired from dim {Glove.paired_from} "
-    f"or {SkipGram.paired_from}, density {DENSITY}, {GROUPS} groups, {SAMPLES} samples"
+    f"at least {FEWEST_STEPS}, {CELLS_PER_WORD_AND_STEP} cells a word, density {DENSITY}, "
+    f"{GROUPS} groups, {SAMPLES} samples"
 )
 
 

@@ -28,8 +28,8 @@ from glove_jax.training.layout import (
 DENSITY = 0.05  # of non-zero cells, from which a tile is cheaper dense than in segments
 MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top words
 CORNER = 2048  # words
-FEWEST_STEPS = 24
-CELLS_PER_WORD_AND_STEP = 64  # a step updates every word, and this keeps that a small part of its cost
+FEWEST_STEPS = 24  # and always a multiple of 4, which an update may take together
+CELLS_PER_WORD_AND_STEP = 64  # an update visits every word, and this keeps that a small part of the cost
 BYTES_PER_CELL = 150  # of mapped pages, read and written, at worst
 CELLS_IN_A_TASK = 250_000
 TASKS_IN_A_STRETCH = 32  # for each thread, if memory allows
@@ -78,7 +78,7 @@ class Tiling:
             sides=len(self._sides),
             edge=edge,
             length=length,
-            steps=max(FEWEST_STEPS, counts.cells // (2 * CELLS_PER_WORD_AND_STEP * words) * 2),  # even
+            steps=max(FEWEST_STEPS, counts.cells // (4 * CELLS_PER_WORD_AND_STEP * words) * 4),
             tiles=int(np.triu(dense).sum()),
             segments=int(self._per_word.sum()),
             batching=batching,

@@ -103,7 +103,7 @@ class Trainer:
     def epoch(self, state: State, recipe: Recipe, seed: int, number: int) -> tuple[State, float]:
         """Consume `state`. Return the next, and a cell's mean loss, or NaN if anything is not finite."""
         rng = np.random.default_rng([seed, number])
-        together = 2 if state.params.word.shape[1] >= recipe.objective.paired_from else 1
+        together = recipe.objective.steps_in_an_update(state.params.word.shape[1])
         order = rng.permutation(self.layout.steps).astype(np.int32).reshape(-1, together)
         with self.data(recipe.objective, order, rng) as data:
             state, losses, finite = step.epoch(state, data, recipe, order, self.mesh)

@@ -1,0 +1,103 @@
+"""Where an epoch's time goes, against the machine's rate of float32 matrix products.
+
+    python -m experiments.epoch wiki17m.txt.xz --dims 50 300
+
+Each part is timed by leaving the others out. That takes about two minutes on two idle cores;
+docs/speed.md has its results.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import glove_jax
+from glove_jax.budget import Budget
+from glove_jax.model.objectives import Glove
+from glove_jax.model.optimizer import Adagrad
+from glove_jax.model.start import random_vectors
+from glove_jax.tables import Table
+from glove_jax.training.gradient import PRECISION
+from glove_jax.training.layout import Layout
+from glove_jax.training.mesh import available_devices, batching_for, mesh_of
+from glove_jax.training.step import Recipe
+from glove_jax.training.tiling import Tiling
+from glove_jax.training.trainer import Trainer
+
+FLOPS = 6  # for a cell and a dimension: a multiplication and an addition in its prediction and two gradients
+SQUARE = 4096
+
+
+def least_seconds(job: Callable[[], object], repeats: int) -> float:
+    """The first run, which compiles, is the slowest."""
+    times = []
+    for _ in range(1 + repeats):
+        started = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def product_rate() -> float:
+    """Operations a second. On a CPU, one product uses every core."""
+    a, product = jnp.ones((SQUARE, SQUARE)), jax.jit(lambda a: jnp.matmul(a, a, precision=PRECISION))
+    rate = 2 * SQUARE**3 / least_seconds(lambda: product(a).block_until_ready(), 5)
+    return rate * (1 if jax.default_backend() == "cpu" else jax.device_count())
+
+
+def epoch_seconds(trainer: Trainer, dim: int, repeats: int) -> float:
+    recipe, totals = Recipe(Glove(), Adagrad(0.1, 1.0)), trainer.totals
+    states = [trainer.begin(glove_jax.Params(*random_vectors(totals, dim, 0), *0 * totals), recipe)]
+    return least_seconds(lambda: states.append(trainer.epoch(states.pop(), recipe, 0, 1)[0]), repeats)
+
+
+def account(
+    mesh: Any, layout: Layout, tiles: Any, segments: Any, dim: int, rate: float, repeats: int
+) -> Table:
+    no_tiles, no_segments = jax.tree.map(lambda array: array[:, :0], (tiles, segments))
+    update, with_tiles, with_tail, whole = (
+        epoch_seconds(Trainer(mesh, layout, *parts), dim, repeats)
+        for parts in [(no_tiles, no_segments), (tiles, no_segments), (no_tiles, segments), (tiles, segments)]
+    )
+    in_tail = np.count_nonzero(segments.counts[..., 0, :])
+    computed = 2 * layout.tiles * layout.edge**2, layout.segments * layout.length
+    parts = {
+        "tiles": (with_tiles - update, computed[0], layout.cells - in_tail),
+        "tail": (with_tail - update, computed[1], in_tail),
+        "update": (update, 0, 0),
+        "the epoch": (whole, sum(computed), layout.cells),
+    }
+    rows = [
+        (
+            name,
+            f"{seconds:.2f}",
+            *(f"{n / 1e6:.1f}" for n in cells),
+            *(f"{FLOPS * dim * n / seconds / rate:.0%}" for n in cells),
+        )
+        for name, (seconds, *cells) in parts.items()
+    ]
+    header = "", "seconds", "cells, M", "non-zero, M", "of the rate", "counting non-zero cells only"
+    return Table(header, rows, f"dim {dim}: {layout.cells / whole / 1e6:.1f}M non-zero cells a second")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus")
+    parser.add_argument("--window", type=int, default=15)
+    parser.add_argument("--dims", type=int, nargs="+", default=[50, 300])
+    parser.add_argument("--repeats", type=int, default=2)
+    args = parser.parse_args()
+    mesh = mesh_of(available_devices(None))
+    tiling = Tiling(glove_jax.count(args.corpus, window=args.window), batching_for(mesh), Budget())
+    parts, rate = tiling.in_memory(), product_rate()
+    print(f"{mesh.size} x {jax.devices()[0].device_kind}: {rate / 1e9:.0f} GFLOP/s in large matrix products")
+    for dim in args.dims:
+        print("", account(mesh, tiling.layout, *parts, dim, rate, args.repeats), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Where GloVe starts, against dense least squares and a full eigendecomposition."""
+
+import jax.numpy as jnp
+import numpy as np
+import oracles
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from test_gradient import counts_of, zipfian
+
+import glove_jax
+from glove_jax.model.spectral import principal_vectors
+from glove_jax.model.start import fit_biases
+from glove_jax.training import tiling
+
+
+def weights_and_targets(matrix):
+    return np.minimum(1, matrix / 3) ** 0.75, np.log(np.where(matrix > 0, matrix, 1))
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_three_passes_come_close_to_the_least_squares_biases(symmetric):
+    matrix = zipfian(symmetric, words=300)
+    (weights, targets), (rows, columns), passes = weights_and_targets(matrix), np.nonzero(matrix), []
+
+    def moments(biases, features):
+        passes.append(slopes := weights * (biases[0][:, None] + biases[1] - targets))
+        return np.float32([slopes @ features[1], slopes.T @ features[0]])
+
+    def cost(biases):
+        return np.sum(weights * (biases[0][:, None] + biases[1] - targets) ** 2)
+
+    root, eye = np.sqrt(weights[rows, columns]), np.eye(len(matrix))
+    design = root[:, None] * np.hstack([eye[rows], eye[columns]])
+    best = np.linalg.lstsq(design, root * targets[rows, columns])[0].reshape(2, -1)
+    biases, sums = fit_biases(moments, np.float32([matrix.sum(1), matrix.sum(0)]))
+    assert len(passes) == 3 and cost(best) <= cost(biases) < 1.02 * cost(best)
+    np.testing.assert_allclose(sums, [weights.sum(1), weights.sum(0)], rtol=1e-4)
+
+
+def test_principal_vectors_keep_positive_directions_before_slightly_larger_negative_ones():
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(60, 4)))[0]
+    values = np.array([-40, 9, 6, -12])
+    word, context = principal_vectors(np.ones((60, 60)), axes * values @ axes.T, 3, seed=0)
+    np.testing.assert_allclose(axes.T @ word @ context.T @ axes, np.diag([-40, 9, 6, 0]), atol=0.05)
+
+
+@given(seed=st.integers(0, 999), words=st.integers(1, 40), dim=st.integers(1, 50), spread=st.floats(0, 12))
+def test_principal_vectors_never_raise_the_loss(seed, words, dim, spread):
+    rng = np.random.default_rng(seed)
+    weights = np.float32(np.exp(-spread * rng.random((words, words))) * (rng.random((words, words)) < 0.4))
+    errors = np.float32(rng.normal(size=(words, words)))
+    word, context = principal_vectors(weights, weights * errors, dim, seed)
+    assert word.shape == (words, dim)
+    assert np.sum(weights * (word @ context.T - errors) ** 2) <= 1.00001 * np.sum(weights * errors**2)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_the_corner_is_fitted_before_any_epoch_and_other_words_start_short(monkeypatch, symmetric):
+    monkeypatch.setattr(tiling, "CORNER", 30)
+    matrix = zipfian(symmetric)
+    params = glove_jax.train(counts_of(matrix), dim=20, epochs=0, x_max=3, devices=2).params
+    top, rest = np.split(np.argsort(-matrix.sum(0) - matrix.sum(1)), [30])
+    weights, targets = weights_and_targets(matrix)
+    full, biases_alone = (
+        (weights * (np.asarray(oracles.predictions(p)) - targets) ** 2)[top][:, top].sum()
+        for p in (params, params._replace(word=0 * params.word))
+    )
+    assert full < 0.7 * biases_alone
+    assert np.abs(params.word[rest]).max() < 0.01 < np.abs(params.word[top]).max(1).min()
+
+
+def test_a_multiple_of_the_loss_trains_alike(counts):
+    def tiny(prediction, cell):
+        return 1e-4 * glove_jax.weight(cell.count) * (prediction - jnp.log(cell.count)) ** 2
+
+    own, usual = (glove_jax.train(counts, objective=o, dim=8, epochs=4, devices=2) for o in (tiny, "glove"))
+    np.testing.assert_allclose(own.vectors.matrix, usual.vectors.matrix, atol=1e-3)
