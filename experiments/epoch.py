@@ -58,7 +58,8 @@ def epoch_seconds(trainer: Trainer, dim: int, repeats: int) -> float:
 def account(
     mesh: Any, layout: Layout, tiles: Any, segments: Any, dim: int, rate: float, repeats: int
 ) -> Table:
-    no_tiles, no_segments = jax.tree.map(lambda array: array[:, :0], (tiles, segments))
+    # One batch stays in each step, or XLA would not gather the parameters.
+    no_tiles, no_segments = jax.tree.map(lambda array: np.ascontiguousarray(array[:, :1]), (tiles, segments))
     update, with_tiles, with_tail, whole = (
         epoch_seconds(Trainer(mesh, layout, *parts), dim, repeats)
         for parts in [(no_tiles, no_segments), (tiles, no_segments), (no_tiles, segments), (tiles, segments)]

@@ -54,9 +54,8 @@ def compile_kernels() -> None:
     """numba compiles once for each installation, which no benchmark should pay for."""
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "text").write_text("fill the cache of compiled kernels " * 5)
-        measure(
-            *GLOVE_JAX, "train", "text", "--context", "left", "--epochs", 0, "--out", "run", cwd=Path(name)
-        )
+        for k, flags in enumerate([("--context", "left"), ("--sample", 0.1)]):
+            measure(*GLOVE_JAX, "train", "text", *flags, "--epochs", 0, "--out", k, cwd=Path(name))
 
 
 def write_tokens(corpus: Path | list[Path], path: Path) -> None:
@@ -92,13 +91,16 @@ class Stanford(NamedTuple):
         flags = "-vector-size", dim, "-iter", epochs, "-x-max", x_max, "-threads", cores()
         return self._run("glove", *flags, "-binary", 2, "-seed", 1)
 
-    def cost(self, source: Path, x_max: float = 100) -> float:
-        """Of a run of ours or of the C tool's vectors.bin, on the C tool's own counts."""
+    def cost(self, source: Path, x_max: float = 100, among: Path | None = None) -> float:
+        """Of our run or of vectors.bin, on the C tool's own counts, between the words of `among`."""
         vocabulary, params = glove_jax.load_params(source)
         if source.is_file():  # its words are our contexts
             params = glove_jax.Params(params.context, params.word, params.context_bias, params.word_bias)
         rank = {word: k for k, word in enumerate(vocabulary.words)}  # the tools order tied words differently
-        ids = np.array([rank.get(word, -1) for word in glove_jax.Vocabulary.of_folder(self.work).words])
+        shared = set(glove_jax.Vocabulary.of_folder(among).words) if among else rank
+        ids = np.array(
+            [rank[word] if word in shared else -1 for word in glove_jax.Vocabulary.of_folder(self.work).words]
+        )
         records = np.asarray(np.memmap(self.work / "sorted.bin", RECORD, "r"))
         return mean_cost(records, ids, glove_jax.Params(*map(np.float64, params)), x_max)
 

@@ -9,6 +9,7 @@ about 10 minutes on two cores; docs/speed.md has its results and method.
 import argparse
 import statistics
 import tempfile
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ def compare(args: argparse.Namespace, work: Path) -> None:
         work / "vectors.bin",
     )
     flags = args.corpus.resolve(), "--window", args.window, "--dim", args.dim, "--x-max", args.x_max
-    for epochs, seed in [(args.epochs, 0), *((e, seed) for e in args.sooner for seed in range(args.seeds))]:
+    for epochs, seed in dict.fromkeys([(args.epochs, 0), *product(args.sooner, range(args.seeds))]):
         run = work / f"{epochs}-{seed}"
         usage = measure(
             *GLOVE_JAX, "train", *flags, "--epochs", epochs, "--seed", seed, "--out", run, cwd=work

@@ -46,7 +46,7 @@ def measure(load: Callable[[], Any], score: Callable[[Any], float]) -> Measured:
 
 def ours(args: argparse.Namespace) -> Measured:
     from glove_jax.evaluation.evaluate import evaluate
-    from glove_jax.exchange import load
+    from glove_jax.loading import load
 
     return measure(
         lambda: load(args.vectors),

@@ -31,12 +31,14 @@ CASES: list[tuple[int, dict[str, Any]]] = [  # a dim, and how to count
 DIM = 64  # of the other jobs, which read the last case's counts and run
 
 GENSIM, SCIPY = (
-    "from gensim.models import KeyedVectors, Word2Vec",
+    "import numpy as np; from gensim.models import KeyedVectors, Word2Vec",
     "import numpy as np; from scipy import sparse",
 )
 SKLEARN = f"{SCIPY}; from sklearn.decomposition import TruncatedSVD"
 PLOTTING = f"{GENSIM}; from sklearn.decomposition import PCA; from matplotlib.figure import Figure"
-READ = "v = KeyedVectors.load_word2vec_format('vectors.w2v', binary=True)"
+READ = f"""v = KeyedVectors({DIM}); v.vectors = np.load('run/vectors.npy')
+v.index_to_key = open('run/vocab.txt', encoding='utf-8').read().split()[::2]
+v.key_to_index = dict(zip(v.index_to_key, range(len(v.vectors))))"""
 
 
 class Seconds(NamedTuple):
@@ -96,9 +98,8 @@ def training_jobs(corpus: str, peer: Stanford, epochs: int) -> Iterator[Job]:
         yield own(
             f"train, d {dim}, {about}", ["counts"], {"dim": dim, "epochs": epochs}, "C", in_c(shuffle, glove)
         )
-        print(
-            f"    our cost is {peer.cost(work / 'out') / peer.cost(work / 'vectors.bin'):.2f} of the C tool's"
-        )
+        costs = [peer.cost(work / name, among=work / "out") for name in ("out", "vectors.bin")]
+        print(f"    our cost is {costs[0] / costs[1]:.2f} of the C tool's")
         keep_output(work, "run")
         if dim == CASES[0][0]:
             grid, other = {"dim": dim, "epochs": epochs, "x_max": [10, 100]}, peer.glove(dim, epochs, 10)
@@ -107,8 +108,7 @@ def training_jobs(corpus: str, peer: Stanford, epochs: int) -> Iterator[Job]:
 
 
 def other_jobs(corpus: str, work: Path, analogies: str | None) -> Iterator[Job]:
-    """Each peer reads the format that is quickest for it."""
-    glove_jax.export(work / "run", "word2vec-binary", work / "vectors.w2v", force=True)
+    """gensim is handed our vectors as they are stored, and SciPy the counts as an uncompressed .npz."""
     glove_jax.export(work / "counts", "npz", work / "x.npz", force=True)
     a, b, c = [word for word in glove_jax.load(work / "run").words if word.isalpha()][100:103]
     counts, vectors = "x = sparse.load_npz('x.npz')", "glove_jax.load('run')"

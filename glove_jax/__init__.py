@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
     from glove_jax.evaluation.evaluate import compare, evaluate
     from glove_jax.evaluation.ner.conll import EntitySet
-    from glove_jax.exchange import export, load, load_params
+    from glove_jax.exporting import export
+    from glove_jax.loading import load, load_params
     from glove_jax.model.loss import loss, weight
     from glove_jax.model.objectives import Cell
     from glove_jax.params import Params
@@ -50,9 +51,9 @@ _HOMES = {
     "weight": "model.loss",
     "Cell": "model.objectives",
     "Vectors": "vectors.vectors",
-    "load": "exchange",
-    "load_params": "exchange",
-    "export": "exchange",
+    "load": "loading",
+    "load_params": "loading",
+    "export": "exporting",
     "evaluate": "evaluation.evaluate",
     "compare": "evaluation.evaluate",
     "AnalogySet": "evaluation.benchmarks",

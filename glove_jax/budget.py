@@ -1,6 +1,7 @@
 """What a job may use: memory, threads, and a place on disk for what does not fit."""
 
 import ctypes
+import math
 import re
 import sys
 from dataclasses import dataclass
@@ -119,6 +120,10 @@ class Budget:
         """Refuse a vocabulary so large that `sharing` cannot keep its promise."""
         least = 4 * WORKING_BYTES * (CELLS_IN_A_BLOCK[0] + words)
         self.require(least, f"a vocabulary of {words:,} words", "lower --max-vocab")
+
+    def working_bytes(self, words: int, cells: int) -> int:
+        """What the threads hold at once, in a job of this many cells."""
+        return WORKING_BYTES * min(cells, math.prod(self.sharing(words)))
 
     def sharing(self, words: int) -> Sharing:
         """Threads and blocks that take a quarter of the spare memory, though a block run a row over."""

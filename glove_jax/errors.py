@@ -30,6 +30,11 @@ class Interrupted(KeyboardInterrupt):
         self.signal = signal
 
 
+def first_line(error: object) -> str:
+    """Of another library's error, which may go on for pages."""
+    return str(error).partition("\n")[0]
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return "; did you mean ...?" with the nearest spellings among `known`, or "" if none is near."""
     near = difflib.get_close_matches(name, list(known), n=3, cutoff=0.7)

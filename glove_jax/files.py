@@ -4,7 +4,6 @@ import bz2
 import codecs
 import gzip
 import io
-import json
 import lzma
 import math
 import os
@@ -27,6 +26,7 @@ else:
     from backports import zstd
 
 PathLike = str | os.PathLike[str]
+Member = str | zipfile.Path | None  # of a zip archive
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -42,10 +42,28 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith(".") or part == "__MACOSX" for part in Path(name).parts)
 
 
-def zip_members(path: PathLike) -> list[str]:
-    """The visible files of a zip archive, sorted."""
+def unpacked(path: Path) -> Path:
+    """The name of a file without the suffix of its compression."""
+    return path.with_suffix("") if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path
+
+
+def zip_members(path: PathLike) -> Generator[zipfile.Path]:
+    """The visible files of a zip archive, sorted. It stays open, since each opening reads its whole list."""
     with _reading(path), zipfile.ZipFile(path) as archive:
-        return sorted(f.filename for f in archive.infolist() if not f.is_dir() and not is_hidden(f.filename))
+        names = sorted(f.filename for f in archive.infolist() if not f.is_dir() and not is_hidden(f.filename))
+        yield from (zipfile.Path(archive, name) for name in names)
+
+
+def _open_member(path: PathLike, member: Member, stack: ExitStack) -> IO[bytes]:
+    if not isinstance(member, zipfile.Path):
+        names = [member] if member else [inside.at for inside in zip_members(path)]
+        if len(names) != 1:
+            raise GloveError(f"{path} holds {len(names)} files, not one: unpack the one you want")
+        member = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)), names[0])
+    try:
+        return stack.enter_context(member.open("rb"))
+    except RuntimeError as error:  # a password, or a method of compression that Python lacks
+        raise GloveError(f"cannot read {path}: {error}; unpack it first") from error
 
 
 @contextmanager
@@ -57,7 +75,7 @@ def _reading(name: PathLike) -> Generator[None]:
 
 
 @contextmanager
-def open_binary(path: PathLike, member: str | None = None) -> Generator[IO[bytes]]:
+def open_binary(path: PathLike, member: Member = None) -> Generator[IO[bytes]]:
     """Open a file, unpacked as its suffix says, or `-` for standard input.
 
     A zip archive with several files needs `member`. A failure to read becomes a GloveError.
@@ -67,10 +85,7 @@ def open_binary(path: PathLike, member: str | None = None) -> Generator[IO[bytes
         if path == "-":
             yield sys.stdin.buffer
         elif suffix == ".zip":
-            members = [member] if member else zip_members(path)
-            if len(members) != 1:
-                raise GloveError(f"{path} holds {len(members)} files, not one: unpack the one you want")
-            yield stack.enter_context(stack.enter_context(zipfile.ZipFile(path)).open(members[0]))
+            yield _open_member(path, member, stack)
         else:
             yield stack.enter_context(COMPRESSIONS.get(suffix, open)(path, "rb"))
 
@@ -78,7 +93,7 @@ def open_binary(path: PathLike, member: str | None = None) -> Generator[IO[bytes
 @contextmanager
 def open_text(
     path: PathLike,
-    member: str | None = None,
+    member: Member = None,
     *,
     encoding: str = "utf-8",
     newline: str | None = None,
@@ -140,14 +155,14 @@ def check_space(folder: Path, size: int, least: int | None = None) -> None:
         log.warning(f"warning: {folder} may fill up: about {lack}")
 
 
-def check_room(folder: Path, size: int) -> None:
+def probe_write(folder: Path, size: int) -> None:
     """Fail as a write of `size` bytes would, for want of space or at a limit on the size of files."""
     with writing(folder), tempfile.TemporaryFile(dir=folder) as probe:
         probe.truncate(size)
         check_space(folder, size)
 
 
-def check_free(path: PathLike, overwrite: bool = False) -> None:
+def check_vacant(path: PathLike, overwrite: bool = False) -> None:
     """Refuse an output path that holds something, unless it is a plain file and `overwrite` is set."""
     path = Path(path)
     if path.is_file():
@@ -171,7 +186,7 @@ def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
     target = Path(path).resolve()
     stage = stage_of(target)
     with writing(path):
-        check_free(path, overwrite)
+        check_vacant(path, overwrite)
         stage.mkdir(parents=True, exist_ok=True)
         with locked(stage, path):
             try:
@@ -181,43 +196,3 @@ def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
                 (stage / "new" / target.name).replace(target)
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
-
-
-class Manifest:
-    """The JSON file that marks a folder as ours and stamps it with a format version."""
-
-    def __init__(self, name: str, kind: str, version: int) -> None:
-        self.name, self.kind, self.version = name, kind, version
-        self.format = f"glove-jax {kind}"
-
-    def _content(self, folder: PathLike) -> dict[str, Any] | None:
-        try:
-            content = json.loads((Path(folder) / self.name).read_bytes())
-        except (OSError, ValueError):
-            return None
-        return content if isinstance(content, dict) and content.get("format") == self.format else None
-
-    def marks(self, folder: PathLike) -> bool:
-        return self._content(folder) is not None
-
-    def read(self, folder: PathLike) -> dict[str, Any]:
-        content = self._content(folder)
-        if content is None:
-            raise GloveError(f"{folder} is not a {self.kind} folder: it has no readable {self.name} of ours")
-        if content.get("version") != self.version:
-            raise GloveError(
-                f"{folder} has {self.kind} format {content.get('version')}, "
-                f"and this release reads format {self.version}: upgrade glove-jax"
-            )
-        return content
-
-    def write(self, folder: PathLike, content: dict[str, Any]) -> None:
-        stamped = {"format": self.format, "version": self.version} | content
-        with staged(Path(folder) / self.name, overwrite=True) as path:
-            path.write_text(json.dumps(stamped, indent=2) + "\n")
-
-
-COUNTS_MANIFEST = Manifest("counts.json", "counts", version=1)
-RUN_MANIFEST = Manifest("config.json", "run", version=1)
-SWEEP_MANIFEST = Manifest("sweep.json", "sweep", version=1)
-COUNTS_FOLDER = "counts"  # inside a run trained from text

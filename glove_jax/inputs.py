@@ -16,7 +16,8 @@ from glove_jax.counts.formats import import_counts, is_counts_file
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import GloveError, PeerLost
-from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, PathLike
+from glove_jax.files import PathLike
+from glove_jax.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
 from glove_jax.options import differences, flag
 from glove_jax.progress import log
 from glove_jax.runs.folder import has_saved_from
@@ -24,7 +25,7 @@ from glove_jax.runs.folder import has_saved_from
 Input = Counts | Corpus
 
 
-class Source:
+class CountsSource:
     """An input with its counting options. A corpus is read once, however many ways it is counted."""
 
     def __init__(self, given: Input, options: Mapping[str, Any], out: PathLike | None = None) -> None:

@@ -28,3 +28,14 @@ def topic_purity(vectors):
 
 def as_conll(sentences):
     return "\n".join("".join(f"{word} {tag}\n" for word, tag in sentence) for sentence in sentences)
+
+
+FAMOUS = (
+    "ice steam solid gas row rows column columns man king woman frog queen uncle aunt toad paris rome piano"
+)
+
+
+def with_famous_words():
+    """The topical text, with the words that the examples ask about."""
+    renamed = dict(zip((f"{topic}{k}" for k in range(6) for topic in "abcd"), FAMOUS.split(), strict=False))
+    return as_text([[renamed.get(word, word) for word in line] for line in topical()])

@@ -13,8 +13,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import glove_jax
-from glove_jax import Counts, GloveError, budget
-from glove_jax.corpus import sources
+from glove_jax import Counts, GloveError, budget, progress
+from glove_jax.corpus import pieces, sources
 from glove_jax.files import zstd
 
 WORDS = ["a", "b", "c", "é", "zz", "<unk>", "да", "x\u00a0y", "v\x0bt", "B"]
@@ -240,3 +240,51 @@ def test_a_vocabulary_in_the_corpus_folder_is_not_counted(tmp_path, monkeypatch,
     (tmp_path / "text").write_text("a b a")
     glove_jax.vocab(".", min_count=1, out=name)
     assert glove_jax.count(".", **options).vocabulary.frequencies.tolist() == [2, 1]
+
+
+def test_pieces_keep_their_numbers_as_the_table_grows():
+    rng, numbering, known = np.random.default_rng(0), pieces.Numbering(), {}
+    for size in 10, 3000, 40_000, 5:
+        words = [str(k).encode() for k in rng.integers(30_000, size=size)]
+        before = len(known)
+        numbers, new = numbering.add(np.frombuffer(bytearray(b" ".join([*words, b""])), np.uint8))
+        assert numbers.tolist() == [known.setdefault(word, len(known)) for word in words]
+        assert new.tobytes().split() == list(known)[before:]
+
+
+def test_reading_ahead_gives_the_same_counts_and_the_same_errors(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "LEAST_READ_AHEAD", 0)
+    monkeypatch.setattr(sources, "BLOCK", 7)
+    (tmp_path / "plain").write_text(TEXT * 9)
+    (packed := tmp_path / "text.gz").write_bytes(gzip.compress(TEXT.encode() * 9))
+    assert cells_of(glove_jax.count(packed)) == cells_of(glove_jax.count(tmp_path / "plain"))
+    for content, cause in (packed.read_bytes()[:-9], "cannot read"), (gzip.compress(b"a \xff"), "not utf-8"):
+        packed.write_bytes(content)
+        with pytest.raises(GloveError, match=cause):
+            glove_jax.count(packed)
+
+
+def test_a_zip_is_opened_once_and_one_with_a_password_is_refused(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "many.zip", "w") as archive:
+        for k in range(50):
+            archive.writestr(f"{k}.txt", "a b")
+    with mock.patch.object(zipfile, "_EndRecData", wraps=zipfile._EndRecData) as listings:
+        assert cells_of(glove_jax.count(path)) == {("a", "b"): 50, ("b", "a"): 50}
+    assert listings.call_count == 1
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\x01\x02") + 8] |= 1
+    path.write_bytes(content)
+    with pytest.raises(GloveError, match="encrypted"):
+        glove_jax.count(path)
+
+
+def test_progress_shows_its_rate(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    glove_jax.count([["a", "b"]], min_count=1)
+    assert " tokens/s" in capsys.readouterr().err
+
+
+def test_zipped_counts_come_back(tmp_path, counts):
+    glove_jax.export(counts, "stanford", tmp_path / "x.bin.zip")
+    counts.vocabulary.save(tmp_path / "vocab.txt")
+    assert cells_of(glove_jax.read_counts(tmp_path / "x.bin.zip", tmp_path / "vocab.txt")) == cells_of(counts)

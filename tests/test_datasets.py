@@ -13,7 +13,7 @@ import pytest
 from glove_jax import datasets
 from glove_jax.datasets import Dataset, resolve
 from glove_jax.errors import GloveError
-from glove_jax.exchange import load
+from glove_jax.loading import load
 
 CONTENT = b"cat dog 7\n"
 

@@ -1,7 +1,6 @@
-"""The notebooks, the manual's Python, and the experiments, at a tiny size."""
+"""The notebooks and the benchmarks, at a tiny size."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import oracles
 import pytest
 
 import glove_jax
-from experiments import harness, methods
+from experiments import epoch, harness, methods
 from glove_jax.counts.formats import RECORD
 
 ROOT = Path(__file__).parent.parent
@@ -19,12 +18,7 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
-    """A folder with a corpus.txt that has the words which the examples ask about."""
-    names = "ice steam solid gas row rows column columns man king woman frog"
-    renamed = dict(zip((f"{topic}{k}" for k in range(6) for topic in "abcd"), names.split(), strict=False))
-    documents = [[renamed.get(word, word) for word in line] for line in corpora.topical()]
-    (tmp_path / "corpus.txt").write_text(corpora.as_text(documents))
-    (tmp_path / "pairs.txt").write_text("ice steam 3\nice gas 2\nred row 1\n")
+    (tmp_path / "corpus.txt").write_text(corpora.with_famous_words())
     monkeypatch.chdir(tmp_path)
 
 
@@ -51,17 +45,6 @@ def test_a_loss_written_by_hand_gives_the_built_in_result(workplace):
     np.testing.assert_allclose(names["by_hand"].vectors.matrix, names["built_in"].vectors.matrix, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/counting.md", "docs/training.md", "docs/sweeps.md", "docs/methods.md"]
-)
-def test_a_pages_python_runs(workplace, page):
-    names = {"glove_jax": glove_jax, "counts": glove_jax.count("corpus.txt")}
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, names)
-
-
 def test_the_speed_experiments_cost_is_the_textbooks(tmp_path, counts):
     params = glove_jax.train(counts, dim=8, epochs=2, devices=2).params
     glove_jax.export(counts, "stanford", tmp_path / "x.bin")
@@ -75,6 +58,14 @@ def test_the_speed_experiments_cost_is_the_textbooks(tmp_path, counts):
 def test_the_speed_experiment_measures_the_command_alone(tmp_path):
     assert harness.measure(sys.executable, "-c", "pass", cwd=tmp_path).bytes < 1e8
     assert 2e8 < harness.measure(sys.executable, "-c", "b'x' * 200_000_000", cwd=tmp_path).bytes < 3e8
+
+
+def test_the_account_of_an_epoch_runs(monkeypatch, capsys, corpus):
+    monkeypatch.setattr(epoch, "SQUARE", 64)
+    monkeypatch.setattr("sys.argv", ["epoch", str(corpus), "--dims", "4", "--repeats", "0"])
+    epoch.main()
+    row = capsys.readouterr().out.splitlines()[-1].split()
+    assert row[:2] == ["the", "epoch"] and float(row[3]) >= float(row[4]) and float(row[2]) > 0
 
 
 def test_the_table_of_methods(tmp_path, monkeypatch, capsys, corpus, pairs):

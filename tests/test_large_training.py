@@ -85,7 +85,7 @@ def test_memory_decides_the_devices_and_the_streaming(counts, capsys):
             glove_jax.train(counts, dim=8, epochs=0, memory=f"{spare / 1000}KB")
         return capsys.readouterr().err
 
-    model = capacity.Model(len(counts.words), 8)
+    model = capacity.Footprint(len(counts.words), 8)
     assert re.search(
         r"on 3 cpu devices needs about [\d.]+ .B of memory and \d+ MB of disk; .* streamed",
         train(model.on_host(3, True) + 1000),
@@ -98,7 +98,7 @@ def test_memory_decides_the_devices_and_the_streaming(counts, capsys):
 
 
 def test_an_accelerator_streams_what_it_cannot_hold_and_refuses_a_model_that_it_cannot():
-    layout, model = trainer_for(zipfian(True), devices=1).layout, capacity.Model(90, 50)
+    layout, model = trainer_for(zipfian(True), devices=1).layout, capacity.Footprint(90, 50)
     budget = Budget(Resources(memory=f"{resident() // 10**6 + 2000}MB"))
 
     def gpu(memory):

@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from glove_jax import plots
-from glove_jax.exchange import export
-from glove_jax.files import RUN_MANIFEST
+from glove_jax.loading import export
+from glove_jax.manifests import RUN_MANIFEST
 from glove_jax.vectors.vectors import Vectors
 
 WORDS = ["$\\frac{$", "_x", *(f"word{i}" for i in range(38))]

@@ -76,3 +76,9 @@ def test_a_multiple_of_the_loss_trains_alike(counts):
 
     own, usual = (glove_jax.train(counts, objective=o, dim=8, epochs=4, devices=2) for o in (tiny, "glove"))
     np.testing.assert_allclose(own.vectors.matrix, usual.vectors.matrix, atol=1e-3)
+
+
+def test_a_loss_with_another_target_learns_where_gloves_own_biases_fit_already():
+    counts = counts_of(np.full((20, 20), 7.0))
+    run = glove_jax.train(counts, objective=lambda s, cell: (s - 5) ** 2, dim=8, epochs=25, devices=2)
+    assert run.metrics[-1]["loss"] < run.metrics[0]["loss"] / 10

@@ -73,8 +73,18 @@ def test_a_users_copy_of_the_loss_gives_the_same_vectors(counts):
 
 def test_counts_over_ten_orders_of_magnitude_stay_finite():
     matrix = 10 ** np.random.default_rng(0).uniform(-1, 9, (30, 30))
-    run = train(Counts.from_scipy(matrix, [f"w{k}" for k in range(30)]), dim=500, epochs=50)
+    counts = Counts.from_scipy(matrix, [f"w{k}" for k in range(30)])
+    run = train(counts, dim=500, epochs=50)
     assert run.metrics[-1]["loss"] < run.metrics[0]["loss"] / 10
+    assert np.isfinite(train(counts, dim=500, epochs=50, learning_rate=1e6).vectors.matrix).all()
+    with pytest.raises(GloveError, match="too large or small for float32"):
+        train(Counts.from_scipy(matrix * 1e20, counts.words), objective="sgns", sample=0)
+
+
+def test_unk_is_trained_as_one_ordinary_word(tmp_path):
+    (tmp_path / "text").write_text("a <unk> b <unk> a\n")
+    train(tmp_path / "text", tokenize="whitespace", min_count=1, out=tmp_path / "run")
+    assert [line.split()[0] for line in (tmp_path / "run/vectors.txt").open()] == ["<unk>", "a", "b"]
 
 
 def test_a_huge_sparse_matrix_is_never_made_dense():
@@ -149,11 +159,11 @@ def test_training_stays_in_float32_when_the_user_enables_x64(counts):
 @pytest.fixture(scope="module")
 def pretrained():
     words = ["old", *(f"{topic}{k}" for topic in "abc" for k in range(40))]
-    return Vectors(words, np.random.default_rng(0).normal(size=(len(words), 8)))
+    return Vectors(words, np.random.default_rng(0).normal(size=(len(words), 8)).round(4))
 
 
 def test_fine_tuning_matches_by_word_and_keeps_old_words(tmp_path, cli, corpus, pretrained):
-    glove_jax.export(pretrained, "npz", tmp_path / "old.npz")
+    glove_jax.export(pretrained, "glove", tmp_path / "old.txt")
     command = (
         "train",
         corpus,
@@ -162,7 +172,7 @@ def test_fine_tuning_matches_by_word_and_keeps_old_words(tmp_path, cli, corpus, 
         "--devices",
         2,
         "--init-from",
-        tmp_path / "old.npz",
+        tmp_path / "old.txt",
         "--out",
         tmp_path / "r",
     )

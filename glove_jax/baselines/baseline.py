@@ -17,8 +17,9 @@ from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import GloveError, suggestion
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, evaluate, read_benchmarks
-from glove_jax.files import RUN_MANIFEST, PathLike
-from glove_jax.inputs import Input, Source
+from glove_jax.files import PathLike
+from glove_jax.inputs import CountsSource, Input
+from glove_jax.manifests import RUN_MANIFEST
 from glove_jax.options import flag, refuse_unknown
 from glove_jax.params import Params
 from glove_jax.runs import Run
@@ -49,24 +50,24 @@ def baseline(
             f"the method must be one of {', '.join(methods)}{suggestion(method.lower(), methods)}"
         )
     refuse_unknown(options, FactorSettings, Word2VecSettings, CountSettings)
-    foreign = (
-        ("contexts", "power", "context", "weighting", "scheduler")
-        if method in WORD2VEC
-        else ("epochs", "negatives", "sample")
+    own, other = (
+        (Word2VecSettings, FactorSettings) if method in WORD2VEC else (FactorSettings, Word2VecSettings)
     )
+    foreign = [name for name in other.names() if name not in own.names()]
+    foreign += ["context", "weighting", "scheduler"] * (method in WORD2VEC)
     for name in foreign:
         if name in options:
             raise GloveError(f"{flag(name)} does not apply to {method}")
     benchmarks = read_benchmarks(analogies, similarity)
     with claimed(out) as folder:
         make = _word2vec if method in WORD2VEC else _factorization
-        run = make(method, Source(source, options, out), options, folder)
+        run = make(method, CountsSource(source, options, out), options, folder)
     if any(benchmarks):
         run.scores = evaluate(run.vectors, *benchmarks)
     return run
 
 
-def _factorization(method: str, source: Source, options: dict[str, Any], folder: Path | None) -> Run:
+def _factorization(method: str, source: CountsSource, options: dict[str, Any], folder: Path | None) -> Run:
     settings = FactorSettings.take(options)
 
     def compute() -> tuple[Any, list[Record]]:
@@ -84,7 +85,7 @@ def _factorization(method: str, source: Source, options: dict[str, Any], folder:
         return _run(config, counts.vocabulary, compute, folder)
 
 
-def _word2vec(method: str, source: Source, options: dict[str, Any], folder: Path | None) -> Run:
+def _word2vec(method: str, source: CountsSource, options: dict[str, Any], folder: Path | None) -> Run:
     settings = Word2VecSettings.take(options)
     require_gensim()
     if not source.is_corpus:

@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
 def evaluate(args: Namespace) -> None:
     """Score vectors on analogies, similarity and named entities; several give one comparison table."""
     from glove_jax.evaluation.evaluate import compare
-    from glove_jax.exchange import load
+    from glove_jax.loading import load
 
     policy = {name: getattr(args, name) for name in ("case", "missing", "normalize_columns", "method")}
     named = ((source, load(source, **reading(args))) for source in args.vectors)

@@ -24,9 +24,9 @@ def register(commands: Commands) -> None:
 
 def export(args: Namespace) -> None:
     """Write vectors or counts in another tool's format."""
-    from glove_jax import exchange
+    from glove_jax import exporting
 
-    paths = exchange.export(
+    paths = exporting.export(
         args.source, args.format, args.out, force=args.force, counts=args.counts, **reading(args)
     )
     show(args, "\n".join(map(str, paths)), {"format": args.format, "files": list(map(str, paths))})

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from glove_jax.cli.parser import Commands, add_command, show
-from glove_jax.cli.vector_options import VECTORS_HELP, add_reading, reading
+from glove_jax.cli.vector_options import VECTORS_HELP, add_reading, read_vectors
 from glove_jax.errors import GloveError
 
 if TYPE_CHECKING:
@@ -39,20 +39,18 @@ def register(commands: Commands) -> None:
 
 def words(args: Namespace) -> None:
     """Draw words on their first two principal components."""
-    from glove_jax import exchange, plots
+    from glove_jax import plots
 
-    vectors = exchange.load(args.vectors, **reading(args))
-    _save(args, plots.words(vectors, args.words or None, neighbours=args.neighbours))
+    _save(args, plots.words(read_vectors(args), args.words or None, neighbours=args.neighbours))
 
 
 def pairs(args: Namespace) -> None:
     """Draw an arrow for each pair of words, as in: man woman king queen."""
-    from glove_jax import exchange, plots
+    from glove_jax import plots
 
     if len(args.words) % 2:
         raise GloveError(f"words are taken two at a time, and {args.words[-1]!r} has no partner")
-    vectors = exchange.load(args.vectors, **reading(args))
-    _save(args, plots.pairs(vectors, zip(args.words[::2], args.words[1::2], strict=True)))
+    _save(args, plots.pairs(read_vectors(args), zip(args.words[::2], args.words[1::2], strict=True)))
 
 
 def loss(args: Namespace) -> None:

@@ -3,34 +3,47 @@
 import gc
 import os
 import platform
+import shutil
 import sys
 import warnings
-from typing import NoReturn
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
-COMPILED_BYTES = 200_000_000  # past this, JAX drops the programs that were used least recently
-YOUNG_OBJECTS = (
-    200_000  # between collections; at Python's 700 to 2,000 they take a tenth of our imports' time
-)
+from platformdirs import user_cache_path
+
+COMPILED_BYTES = 200_000_000  # some hundreds of programs
+YOUNG_OBJECTS = 200_000  # between collections; Python's own few make JAX's import much slower
 
 
-def _keep_compilations() -> None:
-    """A user's own cache, or JAX_ENABLE_COMPILATION_CACHE=0, stands. A program suits only its own machine."""
-    from platformdirs import user_cache_path
+@contextmanager
+def _keeping_compilations() -> Generator[None]:
+    """Give JAX a cache, unless the user has. One that is damaged or too large is emptied afterwards."""
+    folder, faults, show = None, [], warnings.showwarning
+    with suppress(RuntimeError):  # there may be no home folder
+        folder = user_cache_path("glove-jax") / "compiled"
+    if folder is None or "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        yield
+        return
 
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        os.environ |= {
-            "JAX_COMPILATION_CACHE_DIR": str(user_cache_path("glove-jax") / "compiled" / platform.node()),
-            "JAX_COMPILATION_CACHE_MAX_SIZE": str(COMPILED_BYTES),
-            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-        }
-        warnings.filterwarnings("ignore", "Error .* persistent compilation cache")  # it then just compiles
+    def note(message: Any, *rest: Any) -> None:  # after a fault in its cache, JAX just compiles
+        faults.append(message) if "persistent compilation cache" in str(message) else show(message, *rest)
+
+    warnings.showwarning = note  # type: ignore[assignment]
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / platform.node())  # a program suits one processor
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    yield
+    with suppress(OSError):
+        files = folder.glob("*/*") if "jax" in sys.modules else ()
+        if faults or sum(file.stat().st_size for file in files) > COMPILED_BYTES:
+            shutil.rmtree(folder)
 
 
 def run() -> NoReturn:
     gc.set_threshold(YOUNG_OBJECTS)
-    _keep_compilations()
     from glove_jax.cli.main import main
 
-    status = main()
+    with _keeping_compilations():
+        status = main()
     gc.freeze()  # or Python would search all of JAX's objects for cycles on its way out
     sys.exit(status)

@@ -4,10 +4,10 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from glove_jax.cli.parser import Commands, add_command, show
-from glove_jax.cli.vector_options import VECTORS_HELP, add_method, add_reading, reading
+from glove_jax.cli.vector_options import VECTORS_HELP, add_method, add_reading, read_vectors
 
 if TYPE_CHECKING:
-    from glove_jax.vectors.vectors import Neighbours, Vectors
+    from glove_jax.vectors.vectors import Neighbours
 
 
 def register(commands: Commands) -> None:
@@ -25,24 +25,18 @@ def register(commands: Commands) -> None:
 
 def nearest(args: Namespace) -> None:
     """List the words with the highest cosine to WORD."""
-    _show_neighbours(args, _load(args).nearest(args.word, args.top))
+    _show_neighbours(args, read_vectors(args).nearest(args.word, args.top))
 
 
 def analogy(args: Namespace) -> None:
     """Complete "A is to B as C is to ?", as in: man king woman."""
-    _show_neighbours(args, _load(args).analogy(args.a, args.b, args.c, args.top, args.method))
+    _show_neighbours(args, read_vectors(args).analogy(args.a, args.b, args.c, args.top, args.method))
 
 
 def similarity(args: Namespace) -> None:
     """Give the cosine between two words."""
-    cosine = _load(args).similarity(args.a, args.b)
+    cosine = read_vectors(args).similarity(args.a, args.b)
     show(args, f"{cosine:.4f}", {"cosine": cosine})
-
-
-def _load(args: Namespace) -> "Vectors":
-    from glove_jax.exchange import load
-
-    return load(args.vectors, **reading(args))
 
 
 def _show_neighbours(args: Namespace, neighbours: "Neighbours") -> None:

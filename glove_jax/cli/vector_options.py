@@ -1,9 +1,12 @@
 """The options of every command that reads vectors."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glove_jax.cli.parser import Parser
+
+if TYPE_CHECKING:
+    from glove_jax.vectors.vectors import Vectors
 
 VECTORS_HELP = "a run folder, a vectors file, or a name such as glove.6B.50d"
 
@@ -31,6 +34,12 @@ def add_reading(parser: Parser) -> None:
 def reading(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `load` and `export`."""
     return {name: getattr(args, name) for name in ("limit", "header", "vocab", "model")}
+
+
+def read_vectors(args: argparse.Namespace) -> "Vectors":
+    from glove_jax.loading import load
+
+    return load(args.vectors, **reading(args))
 
 
 def add_method(parser: Parser) -> None:

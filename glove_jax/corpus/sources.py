@@ -13,22 +13,15 @@ from glove_jax import datasets
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 from glove_jax.errors import GloveError
-from glove_jax.files import (
-    COMPRESSIONS,
-    COUNTS_MANIFEST,
-    RUN_MANIFEST,
-    SWEEP_MANIFEST,
-    PathLike,
-    is_hidden,
-    open_text,
-    zip_members,
-)
+from glove_jax.files import Member, PathLike, is_hidden, open_text, unpacked, zip_members
+from glove_jax.manifests import COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST
 from glove_jax.parallel import in_threads
 from glove_jax.progress import log
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 
 BLOCK = 4_000_000  # characters
+LEAST_READ_AHEAD = 1_000_000  # bytes of a compressed file
 LONGEST_TOKEN = 40_000_000  # characters
 BYTES_PER_CHARACTER = 1000  # of a block, at worst, for all the blocks in hand to take a third of the memory
 
@@ -54,22 +47,29 @@ def open_corpus(corpus: Corpus, settings: CorpusSettings, spare: int, skip: Path
     skipped = {Path(path).resolve() for path in (skip, settings.vocab) if path}
     # Listed before any is read, so that a missing file is reported at once.
     files = [file for path in items for file in _files(path, skipped)]
-    blocks = (block for path, member in files for block in _file_blocks(path, member, settings, size))
+    blocks = (
+        block
+        for path in files
+        for member in _members(path)
+        for block in _file_blocks(path, member, settings, size)
+    )
     return Text(blocks, settings.tokenize)
 
 
-def _files(name: PathLike, skipped: set[Path]) -> Iterator[tuple[PathLike, str | None]]:
+def _files(name: PathLike, skipped: set[Path]) -> Iterator[PathLike]:
     if name == "-":
-        yield name, None
+        yield name
         return
     path = datasets.resolve(name, "corpus")
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises if given a long text for a name
         raise GloveError(f"cannot read {str(name)[:200]}: no such file or folder")
     if _is_output(path):
         raise GloveError(f"{name} is a folder of counts or runs, not a corpus")
-    for file in _walk(path, skipped) if path.is_dir() else [path]:
-        members = zip_members(file) if file.suffix.lower() == ".zip" else [None]
-        yield from ((file, member) for member in members)
+    yield from _walk(path, skipped) if path.is_dir() else [path]
+
+
+def _members(path: PathLike) -> Iterable[Member]:
+    return zip_members(path) if Path(path).suffix.lower() == ".zip" else [None]
 
 
 def _is_output(path: Path) -> bool:
@@ -89,14 +89,14 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
             yield from _walk(path, skipped)
 
 
-def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings, size: int) -> Iterator[bytes]:
+def _file_blocks(path: PathLike, member: Member, settings: CorpusSettings, size: int) -> Iterator[bytes]:
     advice = "name its encoding with --encoding"
     like_stanford = settings.tokenize == "whitespace"  # CR is dropped rather than read as a line end
     longest = LONGEST_TOKEN if size == BLOCK else 10 * size
     newline = "" if like_stanford else None
     with (
         open_text(path, member, encoding=settings.encoding, newline=newline, advice=advice) as file,
-        closing(_reads(file, size, ahead=bool(member) or Path(path).suffix.lower() in COMPRESSIONS)) as reads,
+        closing(_reads(file, size, ahead=_is_worth_a_thread(Path(path)))) as reads,
     ):
         rest = ""
         for number, block in enumerate(itertools.takewhile(bool, reads)):
@@ -113,8 +113,12 @@ def _file_blocks(path: PathLike, member: str | None, settings: CorpusSettings, s
         yield f"{rest}\n".encode()
 
 
+def _is_worth_a_thread(path: Path) -> bool:
+    """Unpacking a large file is. A pipe has no size, and waiting on one in a thread would outlast Ctrl-C."""
+    return unpacked(path) != path and path.stat().st_size > LEAST_READ_AHEAD
+
+
 def _reads(file: IO[str], size: int, ahead: bool) -> Generator[str]:
-    """Unpacking is worth a thread of its own. Waiting on a pipe in one would outlast a Ctrl-C."""
     sizes = itertools.repeat(size)
     yield from in_threads(file.read, sizes, 1) if ahead else map(file.read, sizes)
 

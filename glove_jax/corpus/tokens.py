@@ -17,7 +17,7 @@ from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.sources import Corpus, open_corpus
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_free
+from glove_jax.files import PathLike, check_vacant
 from glove_jax.options import refuse_unknown
 from glove_jax.tape import Tape, release, stretches
 
@@ -108,7 +108,7 @@ def vocab(corpus: Corpus, *, out: PathLike | None = None, force: bool = False, *
     """
     refuse_unknown(options, CorpusSettings)
     if out is not None:
-        check_free(out, force)
+        check_vacant(out, force)
     vocabulary = _read(corpus, CorpusSettings(**options), out, keep=False)[0]
     if out is not None:
         vocabulary.save(out, force)

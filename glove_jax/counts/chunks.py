@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from glove_jax import npy
-from glove_jax.budget import WORKING_BYTES, Budget, Sharing, resident
+from glove_jax.budget import Budget, Sharing, resident
 from glove_jax.corpus.tokens import Tokens
 from glove_jax.counts import store
 from glove_jax.counts.blocks import BYTES_PER_CELL, Rows, add_up
@@ -114,8 +114,7 @@ def _announce(
     cells = expected_cells(tokens, settings)
     spilled = sum(expected_cells(tokens, settings, len(span) / total) for span in spills)
     disk = BYTES_PER_CELL * (cells + spilled) + 4 * total * bool(spills)
-    workers, block = budget.sharing(len(tokens.vocabulary))
-    memory = resident() + BYTES_PER_TOKEN * size + WORKING_BYTES * min(cells, workers * block)
+    memory = resident() + BYTES_PER_TOKEN * size + budget.working_bytes(len(tokens.vocabulary), cells)
     needs = f"about {size_text(memory)} of memory"
     if budget.folder or spills:
         # The forecast is high for text that repeats itself, so only a clear lack of space is refused.

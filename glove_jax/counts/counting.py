@@ -8,9 +8,9 @@ from glove_jax.corpus.tokens import Tokens, read_tokens
 from glove_jax.counts.chunks import counted
 from glove_jax.counts.cluster import connected
 from glove_jax.counts.matrix import Counts
-from glove_jax.counts.settings import CountSettings
+from glove_jax.counts.settings import WINDOWING, CountSettings
 from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_free
+from glove_jax.files import PathLike, check_vacant
 from glove_jax.options import refuse_unknown
 
 
@@ -32,7 +32,7 @@ def count(corpus: Corpus, *, out: PathLike | None = None, **options: Any) -> Cou
     refuse_unknown(options, CountSettings)
     settings = CountSettings(**options)
     if out is not None:
-        check_free(out)
+        check_vacant(out)
     check_cluster(settings)
     return count_tokens(read_tokens(corpus, settings, out), settings, out)
 
@@ -43,7 +43,7 @@ def origin_of(tokens: Tokens, settings: CountSettings) -> dict[str, Any]:
     return {
         "tokenize": tokens.tokenize,
         **{name: None if settings.vocab else getattr(settings, name) for name in limits},
-        **{name: getattr(settings, name) for name in ("window", "context", "weighting")},
+        **{name: getattr(settings, name) for name in WINDOWING},
         "corpus": tokens.fingerprint,
     }
 

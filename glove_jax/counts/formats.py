@@ -13,7 +13,7 @@ from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.blocks import Rows, cells_in_a_part, sum_of, transposed
 from glove_jax.counts.matrix import IMPORTED, LARGEST, SMALLEST, Counts
 from glove_jax.errors import GloveError
-from glove_jax.files import COMPRESSIONS, PathLike, open_binary
+from glove_jax.files import PathLike, open_binary, unpacked
 from glove_jax.options import refuse_unknown
 
 # Ids start at 1. With a one-sided window Stanford's first word is the earlier one, which is the
@@ -24,8 +24,7 @@ MOST_RECORDS = 1 << 26  # sorted together
 
 
 def _suffix(path: PathLike) -> str:
-    name = Path(Path(path).name.lower())
-    return (Path(name.stem) if name.suffix in COMPRESSIONS else name).suffix
+    return unpacked(Path(path)).suffix.lower()
 
 
 def is_counts_file(path: PathLike) -> bool:

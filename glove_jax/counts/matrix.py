@@ -15,7 +15,8 @@ from glove_jax.counts import store
 from glove_jax.counts.blocks import UNIT, Rows, join
 from glove_jax.counts.ratios import Ratios, most_telling
 from glove_jax.errors import GloveError
-from glove_jax.files import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST, PathLike, staged
+from glove_jax.files import PathLike, staged
+from glove_jax.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
 from glove_jax.spelling import unknown_word
 from glove_jax.tables import Table, Tabular
 

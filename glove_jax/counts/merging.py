@@ -1,6 +1,5 @@
 """`glove_jax.merge`."""
 
-import math
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -9,17 +8,18 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from glove_jax.budget import WORKING_BYTES, Budget, Resources, resident
+from glove_jax.budget import Budget, Resources, resident
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts import store
 from glove_jax.counts.blocks import BYTES_PER_CELL, Rows, add_up
 from glove_jax.counts.matrix import Counts
+from glove_jax.counts.settings import WINDOWING
 from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_free, check_space, size_text
+from glove_jax.files import PathLike, check_space, check_vacant, size_text
 from glove_jax.options import flag, refuse_unknown
 from glove_jax.progress import log
 
-DECIDING = ("tokenize", "window", "context", "weighting")  # with the words, these decide what a count means
+DECIDING = ("tokenize", *WINDOWING)  # with the words, these decide what a count means
 
 
 def merge(counts: Iterable[Counts | PathLike], *, out: PathLike | None = None, **options: Any) -> Counts:
@@ -41,7 +41,7 @@ def merge(counts: Iterable[Counts | PathLike], *, out: PathLike | None = None, *
     if not sources:
         raise GloveError("there are no counts to merge")
     if out is not None:
-        check_free(out)
+        check_vacant(out)
     names = [f"counts {k}" if isinstance(s, Counts) else str(s) for k, s in enumerate(sources, 1)]
     first = _opened(sources[0])
     budget.require_rows(len(first.words))
@@ -59,7 +59,7 @@ def merge(counts: Iterable[Counts | PathLike], *, out: PathLike | None = None, *
     if budget.folder:
         disk = BYTES_PER_CELL * sum(cells)  # if no two share a cell
         check_space(budget.folder, disk, least=BYTES_PER_CELL * max(cells))
-        memory = resident() + WORKING_BYTES * min(sum(cells), math.prod(budget.sharing(len(first.words))))
+        memory = resident() + budget.working_bytes(len(first.words), sum(cells))
         log.info(f"merging needs about {size_text(memory)} of memory and up to {size_text(disk)} of disk")
     origin = first.origin
     if "corpus" in origin:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.options import option
 
+WINDOWING = ("window", "context", "weighting")  # these decide the counts of given tokens
+
 
 @dataclass(frozen=True, kw_only=True)
 class CountSettings(CorpusSettings):

@@ -11,7 +11,7 @@ from glove_jax import npy
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.counts.blocks import Rows, starts_of
 from glove_jax.errors import GloveError
-from glove_jax.files import COUNTS_MANIFEST
+from glove_jax.manifests import COUNTS_MANIFEST
 from glove_jax.tape import stretches
 
 

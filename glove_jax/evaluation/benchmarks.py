@@ -11,9 +11,8 @@ from typing import Self
 
 from glove_jax import datasets
 from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_text
+from glove_jax.files import PathLike, open_text, unpacked
 from glove_jax.vectors.fields import choose_delimiter, line_error, number, skip_heading, split
-from glove_jax.vectors.formats import unpacked
 
 Row = tuple[int, list[str]]  # fields, with their line's number
 MOST_HEADINGS = 3

@@ -13,8 +13,8 @@ from glove_jax.evaluation.ner.score import score_entities
 from glove_jax.evaluation.policy import Case, Missing, Policy, Prepared
 from glove_jax.evaluation.scores import Comparison, Scores
 from glove_jax.evaluation.similarity import score_similarity
-from glove_jax.exchange import Source, load
 from glove_jax.files import PathLike
+from glove_jax.loading import VectorsLike, load
 from glove_jax.vectors.geometry import Method
 
 Set = TypeVar("Set", AnalogySet, SimilaritySet, EntitySet)
@@ -29,7 +29,7 @@ def read_benchmarks(
 
 
 def evaluate(
-    vectors: Source,
+    vectors: VectorsLike,
     analogies: Sets[AnalogySet] = None,
     similarity: Sets[SimilaritySet] = None,
     *,
@@ -68,7 +68,7 @@ def evaluate(
 
 
 def compare(
-    vectors: Mapping[str, Source] | Iterable[tuple[str, Source]],
+    vectors: Mapping[str, VectorsLike] | Iterable[tuple[str, VectorsLike]],
     analogies: Sets[AnalogySet] = None,
     similarity: Sets[SimilaritySet] = None,
     *,

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int
 
+from glove_jax.checks import check_choice
 from glove_jax.errors import GloveError
 from glove_jax.params import Params
 
@@ -17,8 +18,7 @@ def weight(count: ArrayLike, x_max: ArrayLike = 100.0, alpha: ArrayLike = 0.75) 
 
 def cell_loss(prediction: Array, count: Array, x_max: ArrayLike, alpha: ArrayLike, target: str) -> Array:
     """f(X) (prediction - t(X))^2, elementwise, for X > 0."""
-    if target not in TARGETS:
-        raise GloveError(f"target must be {' or '.join(TARGETS)}, not {target!r}")
+    check_choice("target", target, TARGETS)
     return weight(count, x_max, alpha) * (prediction - TARGETS[target](count)) ** 2
 
 

@@ -129,8 +129,7 @@ class Glove(Objective):
         return Start(params, ACCUMULATOR / dim * mean_weight**2)
 
     def warm(self, survey: Survey, params: Params, seed: int) -> Params:
-        slopes = _corner_slopes(self._squares, survey, params)
-        weights = _corner_slopes(self._squares, survey, params, 1.0) - slopes
+        slopes, weights = _on_corner(self._squares, survey, params)
         vectors = principal_vectors(weights, -slopes, params.word.shape[1], seed)
         for array, principal in zip(params, vectors, strict=False):
             array *= NOISE
@@ -153,22 +152,22 @@ class Custom(Glove):
         return losses
 
     def start(self, survey: Survey, dim: int, seed: int) -> Start:
-        """The accumulator follows the function's slopes, so that a multiple of a loss trains alike."""
+        """The accumulator follows the function's curvature, so that a multiple of a loss trains alike."""
         params, accumulator = super().start(survey, dim, seed)
         own, usual = (
-            np.square(_corner_slopes(objective, survey, params), dtype=np.float64).sum()
+            np.square(_on_corner(objective, survey, params)[1], dtype=np.float64).sum()
             for objective in (self, self._squares)
         )
-        return Start(params, float(accumulator * own / usual) if usual else accumulator)
+        return Start(params, float(accumulator * own / usual) if own and usual else accumulator)
 
 
-def _corner_slopes(objective: Objective, survey: Survey, params: Params, shift: float = 0.0) -> Floats:
-    """The derivative of each of the corner's losses, where the prediction is b + b~ + `shift`."""
+def _on_corner(objective: Objective, survey: Survey, params: Params) -> tuple[Floats, Floats]:
+    """The slope of each of the corner's losses at b + b~, and its rise from there to b + b~ + 1."""
     ids, counts = survey.corner
     cell = Cell(counts, survey.totals[0, ids, None], survey.totals[None, 1, ids])  # type: ignore[arg-type]
-    return np.asarray(
-        _slopes(objective, (params.word_bias[ids, None] + shift) + params.context_bias[ids], cell)
-    )
+    prediction = params.word_bias[ids, None] + params.context_bias[ids]
+    here, further = (np.asarray(_slopes(objective, prediction + shift, cell)) for shift in (0, 1))
+    return here, further - here
 
 
 @jax.jit

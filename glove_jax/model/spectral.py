@@ -4,6 +4,8 @@ AdaGrad scales each coordinate apart, so it is quickest when the coordinates are
 axes. This start puts them there, and the rarer words then fall in with the frequent ones.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg
 
@@ -40,10 +42,11 @@ def principal_vectors(weights: Floats, residuals: Floats, dim: int, seed: int) -
 
 
 def _eigenpairs(matrix: Floats, number: int, seed: int) -> tuple[Floats, Floats]:
-    """Roughly the largest in size, of a symmetric matrix (Halko, Martinsson and Tropp 2011)."""
-    matrix = matrix / (np.abs(matrix).max() or 1)
+    """Roughly the largest in size, by random probes. The symmetric `matrix` is rescaled in place."""
+    matrix /= np.abs(matrix).max() or 1
     shape = len(matrix), min(number, len(matrix))
-    basis = probes = np.random.default_rng(seed).spawn(1)[0].standard_normal(shape, np.float32)
+    probes = np.random.default_rng(seed).spawn(1)[0].standard_normal(shape, np.float32)
+    basis: Any = probes
     for _ in range(PASSES):
         basis = linalg.qr(matrix @ (matrix @ basis), mode="economic")[0]  # NumPy's would work in float64
     values, axes = np.linalg.eigh(basis.T @ matrix @ basis)

@@ -31,14 +31,14 @@ def fit_biases(moments: Moments, totals: Floats) -> tuple[Floats, Floats]:
     logs = np.log(totals, np.zeros_like(totals), where=totals > 0)
     features = ((logs - logs[totals > 0].mean())[..., None] / 4) ** np.arange(DEGREE + 1, dtype=np.float32)
     slopes = moments(np.zeros_like(totals), features)
-    links = (moments(np.ones_like(totals), features) - slopes) / 2  # the loss is quadratic
+    links: Any = (moments(np.ones_like(totals), features) - slopes) / 2  # the loss is quadratic
     slopes, weights = slopes[..., 0], links[..., 0]
 
     def step(slopes: Any) -> Floats:
         return np.divide(slopes, weights, np.zeros_like(weights), where=weights > 0)
 
     curve = _best_curve(features.astype(np.float64), links, slopes)
-    biases = -step(slopes + (links @ curve[::-1, :, None])[..., 0])
+    biases: Any = -step(slopes + (links @ curve[::-1, :, None])[..., 0])
     return biases - step(moments(biases, features)[..., 0]) / 2, weights  # b and b~ share the last error
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from glove_jax.errors import GloveError
-from glove_jax.exchange import Source, load
+from glove_jax.loading import VectorsLike, load
 from glove_jax.plots.canvas import add_legend, blank, colour
 from glove_jax.plots.labels import label_points
 from glove_jax.vectors.geometry import Floats, unit
@@ -19,7 +19,9 @@ MARKERS = "os^DvP"  # one fewer than the colours, so that the pairs go on differ
 
 
 def words(
-    vectors: Source, words: Iterable[str] | Mapping[str, Iterable[str]] | None = None, neighbours: int = 0
+    vectors: VectorsLike,
+    words: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
+    neighbours: int = 0,
 ) -> Figure:
     """Draw words on the first two principal components of their unit vectors.
 
@@ -48,7 +50,7 @@ def words(
     return figure
 
 
-def pairs(vectors: Source, pairs: Iterable[tuple[str, str]]) -> Figure:
+def pairs(vectors: VectorsLike, pairs: Iterable[tuple[str, str]]) -> Figure:
     """Draw an arrow from the first word of each pair to the second. Like relations come out parallel."""
     pairs = list(pairs)
     labels = list(dict.fromkeys(word for first, second in pairs for word in (first, second)))

@@ -6,13 +6,16 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 from glove_jax.errors import GloveError
-from glove_jax.files import COUNTS_MANIFEST, RUN_MANIFEST, Manifest, PathLike, is_hidden, locked, writing
+from glove_jax.files import PathLike, is_hidden, locked, writing
+from glove_jax.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest
 from glove_jax.options import differences
 from glove_jax.version import __version__
 
 CHECKPOINTS_FOLDER = "checkpoints"
-RESULT_FILES = ("vocab.txt", "vectors.npy", "vectors.txt", "params.npz")
+MATRIX_FILE, TEXT_FILE, PARAMS_FILE = "vectors.npy", "vectors.txt", "params.npz"
+RESULT_FILES = (VOCABULARY_FILE, MATRIX_FILE, TEXT_FILE, PARAMS_FILE)
 
 
 @contextlib.contextmanager

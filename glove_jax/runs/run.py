@@ -11,8 +11,10 @@ import numpy as np
 from glove_jax import npy
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.errors import GloveError
-from glove_jax.files import RUN_MANIFEST, PathLike, staged
+from glove_jax.files import PathLike, staged
+from glove_jax.manifests import RUN_MANIFEST
 from glove_jax.params import Params
+from glove_jax.runs.folder import MATRIX_FILE, PARAMS_FILE, TEXT_FILE
 from glove_jax.runs.metrics import Record, read_metrics
 from glove_jax.tables import Table, Tabular
 from glove_jax.vectors.vectors import Vectors
@@ -61,12 +63,12 @@ class Run(Tabular):
 
         self.vocabulary.save(folder / VOCABULARY_FILE, overwrite=True)
         with (  # all three are written before any is replaced
-            staged(folder / "vectors.npy", overwrite=True) as matrix,
-            staged(folder / "vectors.txt", overwrite=True) as text,
-            staged(folder / "params.npz", overwrite=True) as params,
+            staged(folder / MATRIX_FILE, overwrite=True) as matrix,
+            staged(folder / TEXT_FILE, overwrite=True) as text,
+            staged(folder / PARAMS_FILE, overwrite=True) as params,
         ):
             np.savez(params, **self.params._asdict())
-            write_text(text, self.vectors.words, self.vectors.matrix)
+            write_text(text, self.vectors)
             with matrix.open("wb") as file:
                 npy.append(file, self.vectors.matrix, len(self.vectors))
         RUN_MANIFEST.write(folder, self.config)  # last, since it declares the results finished
@@ -99,11 +101,11 @@ class Run(Tabular):
 
     @cached_property
     def vectors(self) -> Vectors:
-        return Vectors(self.vocabulary.words, self._arrays("vectors.npy"))
+        return Vectors(self.vocabulary.words, self._arrays(MATRIX_FILE))
 
     @cached_property
     def params(self) -> Params:
-        return Params(**self._arrays("params.npz"))
+        return Params(**self._arrays(PARAMS_FILE))
 
     @cached_property
     def metrics(self) -> list[Record]:

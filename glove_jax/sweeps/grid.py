@@ -5,14 +5,13 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from glove_jax.counts.settings import CountSettings
+from glove_jax.counts.settings import WINDOWING, CountSettings
 from glove_jax.errors import GloveError
 from glove_jax.options import flag
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings, foreign_options
 
-COUNTING_AXES = ("window", "context", "weighting")  # these need no second reading of the corpus
 AXES = (
-    *COUNTING_AXES,
+    *WINDOWING,
     "objective",
     "sample",
     *(n for n in TrainSettings.names() if n not in ("objective", "sample")),

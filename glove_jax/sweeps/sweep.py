@@ -8,20 +8,21 @@ import optax
 from jax.sharding import Mesh
 from matplotlib.figure import Figure
 
-from glove_jax import exchange, plots
+from glove_jax import loading, plots
 from glove_jax.budget import Budget, Resources
 from glove_jax.counts.matrix import Counts
-from glove_jax.counts.settings import CountSettings
+from glove_jax.counts.settings import WINDOWING, CountSettings
 from glove_jax.errors import Diverged, GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
-from glove_jax.files import COUNTS_FOLDER, RUN_MANIFEST, SWEEP_MANIFEST, PathLike
-from glove_jax.inputs import Input, Source
+from glove_jax.files import PathLike
+from glove_jax.inputs import CountsSource, Input
+from glove_jax.manifests import COUNTS_FOLDER, RUN_MANIFEST, SWEEP_MANIFEST
 from glove_jax.options import refuse_unknown
 from glove_jax.progress import log
 from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed
-from glove_jax.sweeps.grid import AXES, COUNTING_AXES, Point, label, points_of
+from glove_jax.sweeps.grid import AXES, Point, label, points_of
 from glove_jax.sweeps.results import Row, Sweep
 from glove_jax.training import processes
 from glove_jax.training.housing import layout_cache
@@ -39,7 +40,7 @@ def sweep(
     out: PathLike | None = None,
     optimizer: optax.GradientTransformation | None = None,
     mesh: Mesh | None = None,
-    init_from: exchange.Source | None = None,
+    init_from: loading.VectorsLike | None = None,
     analogies: Sets[AnalogySet] = None,
     similarity: Sets[SimilaritySet] = None,
     **options: Any,
@@ -63,11 +64,11 @@ def sweep(
         raise GloveError("a sweep runs in one process: give each host its own grid and its own out")
     budget = Budget(Resources.take(options), out)
     runner = Runner(Execution.take(options), mesh, read_benchmarks(analogies, similarity), budget)
-    benchmarks = [benchmark.name for kind in runner.benchmarks for benchmark in kind]
+    benchmarks = runner.benchmark_names
     if clash := set(benchmarks) & set(OWN_COLUMNS):
         raise GloveError(f"a benchmark cannot be named {clash.pop()!r}, as a column of results.csv is")
     axes = [name for name in AXES if name != "seed" and len({point.get(name) for point in points}) > 1]
-    given = Source(source, {name: value for name, value in options.items() if name not in AXES}, out)
+    given = CountsSource(source, {name: value for name, value in options.items() if name not in AXES}, out)
 
     result, counted = Sweep([], {}, axes, benchmarks), {}
     with claimed(out, SWEEP_MANIFEST) as folder, layout_cache(folder) as cache:
@@ -92,9 +93,9 @@ def sweep(
     return result
 
 
-def _counts(source: Source, point: Point, folder: Path | None, counted: dict[str, Counts]) -> Counts:
+def _counts(source: CountsSource, point: Point, folder: Path | None, counted: dict[str, Counts]) -> Counts:
     """`counted` holds the last counts, which the next point is likely to share."""
-    changes = {name: point[name] for name in COUNTING_AXES if name in point}
+    changes = {name: point[name] for name in WINDOWING if name in point}
     name = "_".join(filter(None, [COUNTS_FOLDER, label(changes)]))
     if name not in counted:
         counted.clear()
@@ -105,7 +106,7 @@ def _counts(source: Source, point: Point, folder: Path | None, counted: dict[str
 def _name(point: Point, plan: Plan, from_corpus: bool, by_epochs: bool, folder: Path | None) -> str:
     """Epochs are in the name only if they are swept, so that a larger --epochs continues each run."""
     always = ["x_max", "alpha"] if plan.settings.objective == "glove" else []
-    left_out = ("epochs", *(() if from_corpus else COUNTING_AXES))
+    left_out = ("epochs", *(() if from_corpus else WINDOWING))
     settings = {name: value for name, value in point.items() if name not in left_out} | {"dim": plan.dim}
     plain, epochs = label(settings, always), plan.settings.epochs
     done = folder and RUN_MANIFEST.marks(folder / plain) and RUN_MANIFEST.read(folder / plain)["finished"]
@@ -115,7 +116,7 @@ def _name(point: Point, plan: Plan, from_corpus: bool, by_epochs: bool, folder: 
 
 
 def _row(name: str, counts: Counts, plan: Plan, run: Run | None, benchmarks: list[str]) -> Row:
-    settings = counts.origin | vars(plan.settings) | ({"objective": "custom"} if plan.function else {})
+    settings = counts.origin | plan.recorded
     summary = run.summary() if run else {}
     scores = run.scores.summary() if run and run.scores else {}
     parts = [*run.scores.analogies, *run.scores.similarity] if run and run.scores else []

@@ -17,13 +17,16 @@ from glove_jax.training.stream import PIECE_BYTES, PIECES_IN_HAND
 TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
 SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in a step or a checkpoint
 HOST_TABLES = 4  # beside accelerators: a checkpoint, and Orbax's copy of it
-COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run
+COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run, or the start's dense corner
 ACCELERATOR_PIECE_BYTES = 70_000_000  # a batch of 128 tiles with two sides
 BYTES_PER_WORD = 100  # its totals, its rank and so on
+START_DIM = 8  # at which the biases are fitted
 DEVICE_SHARE = 0.8  # of an accelerator's memory that we plan to use
 
 
-class Model(NamedTuple):
+class Footprint(NamedTuple):
+    """The size of a model."""
+
     words: int
     dim: int
     extra_tables: int = 0  # for a user's optimiser, an anchor or pretrained vectors
@@ -40,13 +43,13 @@ class Model(NamedTuple):
         tables = SPLIT_TABLES + TABLES_PER_DEVICE * devices if cpu else HOST_TABLES
         pieces = PIECES_IN_HAND * (PIECE_BYTES + (PIECE_BYTES if cpu else ACCELERATOR_PIECE_BYTES))
         others = COMPILER_BYTES + pieces * devices + BYTES_PER_WORD * self.words
-        return (tables + self.extra_tables) * self.table + others
+        return (tables + self.extra_tables) * self._replace(dim=max(self.dim, START_DIM)).table + others
 
     def on_accelerator(self, devices: int) -> int:
         return round(self.table * (TABLES_PER_DEVICE + (SPLIT_TABLES + self.extra_tables) / devices))
 
 
-def most_cpu_devices(model: Model, budget: Budget) -> int:
+def most_cpu_devices(model: Footprint, budget: Budget) -> int:
     """One at least, which `check` may then refuse."""
     each = model.on_host(1, True) - model.on_host(0, True)
     return max(1, (budget.room() - model.on_host(0, True)) // each)
@@ -57,7 +60,7 @@ def _accelerator_memory(mesh: Mesh) -> float:
     return DEVICE_SHARE * stats.get("bytes_limit", float("inf"))
 
 
-def check(model: Model, mesh: Mesh, budget: Budget) -> None:
+def check(model: Footprint, mesh: Mesh, budget: Budget) -> None:
     """Refuse a model that cannot fit, whatever is done with the counts."""
     devices, cpu = len(mesh.local_devices), on_cpu(mesh)
     advice = "lower --dim, --max-vocab or --devices" if cpu and devices > 1 else "lower --dim or --max-vocab"
@@ -74,7 +77,7 @@ class Placement(NamedTuple):
     memory: int  # how much more the process will take
 
 
-def placement(model: Model, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
+def placement(model: Footprint, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
     devices, cpu, alone = len(mesh.local_devices), on_cpu(mesh), len(mesh.local_devices) == mesh.size
     base, ours = model.on_host(devices, cpu), layout.nbytes * devices // mesh.size
     fits_host = base + ours <= budget.spare()  # loading an accelerator, too, maps its share on the host

@@ -15,8 +15,8 @@ import numpy as np
 import orbax.checkpoint as ocp
 from jax.sharding import Mesh
 
-from glove_jax.errors import GloveError
-from glove_jax.files import check_room
+from glove_jax.errors import GloveError, first_line
+from glove_jax.files import probe_write
 from glove_jax.params import Params
 from glove_jax.runs.folder import CHECKPOINTS_FOLDER
 from glove_jax.training.mesh import SPLIT, WHOLE, place
@@ -66,7 +66,7 @@ class Checkpoints:
             known = [
                 text for text in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)) if text in story
             ]
-            cause = known[0] if known else str(error).partition("\n")[0][:200]
+            cause = known[0] if known else first_line(error)[:200]
             raise GloveError(f"cannot {action} {self._folder}: {cause}") from error
         finally:
             logger.disabled = was_disabled
@@ -77,7 +77,7 @@ class Checkpoints:
     def save(self, epoch: int, fetch: Callable[[], State]) -> None:
         started, state = time.monotonic(), fetch()  # fetching is part of the cost
         # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
-        check_room(self._folder, sum(array.nbytes for array in jax.tree.leaves(state)) + 100_000)
+        probe_write(self._folder, sum(array.nbytes for array in jax.tree.leaves(state)) + 100_000)
         stored = _stored(state) if jax.process_count() == 1 else self._spread(_stored(state))
         try:
             with self._orbax("write"):

@@ -41,7 +41,7 @@ def layout_cache(folder: Path | None) -> Generator[Cache]:
 
 
 def house(
-    counts: Counts, sample: float, model: capacity.Model, mesh: Mesh, budget: Budget, cache: Cache
+    counts: Counts, sample: float, model: capacity.Footprint, mesh: Mesh, budget: Budget, cache: Cache
 ) -> tuple[Trainer, bool]:
     """Say what training needs, and lay the counts out. Return the trainer, and whether it streams."""
     batching, tiling = batching_for(mesh), None

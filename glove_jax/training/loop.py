@@ -11,7 +11,7 @@ import numpy as np
 
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.errors import Diverged, GloveError, Interrupted
-from glove_jax.files import RUN_MANIFEST
+from glove_jax.manifests import RUN_MANIFEST
 from glove_jax.model.anchor import Anchor
 from glove_jax.params import Params
 from glove_jax.progress import log, progress
@@ -19,7 +19,7 @@ from glove_jax.runs import Run
 from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.runs.metrics import Record, append_metrics, read_metrics, write_metrics
 from glove_jax.training import processes
-from glove_jax.training.capacity import Model
+from glove_jax.training.capacity import Footprint
 from glove_jax.training.plan import Plan
 from glove_jax.training.signals import deferred_signals
 from glove_jax.training.step import Recipe, State
@@ -83,7 +83,7 @@ class Loop:
             if not self.config["finished"]:  # otherwise the config describes the results that are there
                 RUN_MANIFEST.write(folder, self.config)
             write_metrics(folder, self.metrics)
-        kept, size = self.config["finished"], 2 * Model(len(self.vocabulary), self.plan.dim).table
+        kept, size = self.config["finished"], 2 * Footprint(len(self.vocabulary), self.plan.dim).table
         self.checkpoints = Checkpoints(folder, kept, checkpoint_every, self.trainer.mesh, size)
 
     def _recipe(self) -> Recipe:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from glove_jax.errors import GloveError
+from glove_jax.errors import GloveError, first_line
 from glove_jax.parallel import claim_cpu_devices
 from glove_jax.training.layout import Batching
 
@@ -59,5 +59,5 @@ def reporting_memory() -> Generator[None]:
     except (jax.errors.JaxRuntimeError, ValueError) as error:
         if not str(error).startswith("RESOURCE_EXHAUSTED"):
             raise
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise GloveError(f"a device ran out of memory: lower --dim or --max-vocab ({cause})") from error

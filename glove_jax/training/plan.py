@@ -69,6 +69,11 @@ class Plan:
         return self.settings.dim or DEFAULT_DIM
 
     @property
+    def recorded(self) -> dict[str, Any]:
+        """The settings, as a run or a sweep shows them."""
+        return asdict(self.settings) | ({"objective": "custom"} if self.function else {})
+
+    @property
     def extra_tables(self) -> int:
         """A guess at the copies of the parameters that a user's parts add, such as Adam's moments."""
         return 2 * (self.transformation is not None) + 2 * (self.pretrained is not None)
@@ -90,21 +95,22 @@ class Plan:
     def optimizer(self, accumulator: float = 1.0) -> Any:
         """A pytree with optax's `init` and `update`. `accumulator` matters only to the default's `init`."""
         if self.transformation is None:
+            if not 1e-37 < accumulator < 1e30:  # past float32's range, AdaGrad would silently stand still
+                raise GloveError("the gradients are too large or small for float32: scale the counts or loss")
             return Adagrad(self.settings.learning_rate, accumulator)  # type: ignore[arg-type]
         return optax.GradientTransformation(*map(Partial, self.transformation))
 
     def config(self, counts: dict[str, Any], fingerprint: str) -> dict[str, Any]:
         """Given the summary and the fingerprint of the counts."""
-        settings = asdict(self.settings) | ({"objective": "custom"} if self.function else {})
         fingerprints = {
             "counts": fingerprint,
             "starting_vectors": self.pretrained and self.pretrained.fingerprint,
             "objective": self._traced_objective() if self.function else self.settings.objective,
             "optimizer": self._traced_optimizer() if self.transformation else DEFAULT_OPTIMIZER,
-            "steps": STEPS,
+            "steps": f"{STEPS}, {self.objective(1.0).steps_in_an_update(self.dim)} to an update",
         }
         return {
-            "settings": {"method": "train", **settings, "precision": PRECISION},
+            "settings": {"method": "train", **self.recorded, "precision": PRECISION},
             "counts": counts,
             "fingerprints": fingerprints,
             "versions": versions("jax", "jaxlib", "optax", "flax", "orbax-checkpoint"),

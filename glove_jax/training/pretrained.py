@@ -7,28 +7,25 @@ import xxhash
 
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.errors import GloveError
-from glove_jax.exchange import Source, load, load_params
-from glove_jax.files import RUN_MANIFEST
+from glove_jax.loading import VectorsLike, load, opened
 from glove_jax.params import Params
 from glove_jax.progress import log
 from glove_jax.runs import Run
-from glove_jax.vectors.vectors import Vectors
 
 
 class Pretrained:
     """A run gives W and W~. Plain vectors are shared equally between the two, so their sum is the same."""
 
-    def __init__(self, source: Source) -> None:
-        self.vectors = load(source)
+    def __init__(self, source: VectorsLike) -> None:
+        self.vectors = load(source := opened(source))
         try:
             Vocabulary.from_words(self.vectors.words)  # now, rather than when the results are written
         except GloveError as error:
             raise GloveError(f"--init-from: {error}") from None
         matrix, zeros = self.vectors.matrix, np.zeros(len(self.vectors), np.float32)
         self.params = Params(half := matrix / 2, half, zeros, zeros)
-        if isinstance(source, Run) or (not isinstance(source, Vectors) and RUN_MANIFEST.marks(source)):
-            params = load_params(source)[1]
-            self.params = params if params.context.any() else self.params  # a baseline has no W~
+        if isinstance(source, Run) and source.params.context.any():  # a baseline has no W~
+            self.params = source.params
 
     @cached_property
     def fingerprint(self) -> str:

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from glove_jax.errors import GloveError, PeerLost
+from glove_jax.errors import GloveError, PeerLost, first_line
 from glove_jax.parallel import claim_cpu_devices
 from glove_jax.training.settings import Launch
 
@@ -40,7 +40,7 @@ def join(launch: Launch, devices: int | None) -> None:
             **{} if launch.coordinator == "auto" else by_hand,
         )
     except (RuntimeError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise GloveError(
             f"cannot join the processes at --coordinator {launch.coordinator}: {cause}"
         ) from error
@@ -110,12 +110,12 @@ def instructions() -> dict[str, Any]:
 
 
 @contextmanager
-def reporting_losses() -> Generator[None]:
+def reporting_lost_peers() -> Generator[None]:
     """Turn a collective's failure to reach another process into one line."""
     try:
         yield
     except (jax.errors.JaxRuntimeError, ValueError) as error:
-        cause = str(error.__cause__ or error).partition("\n")[0]
+        cause = first_line(error.__cause__ or error)
         if not several() or not any(
             sign in cause.lower() for sign in ("gloo", "nccl", "barrier", "unavailable")
         ):

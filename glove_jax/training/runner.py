@@ -8,7 +8,6 @@ from typing import Any
 from jax.sharding import Mesh
 
 from glove_jax.budget import Budget
-from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.matrix import Counts
 from glove_jax.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
@@ -41,12 +40,13 @@ class Runner:
         if mesh is not None and execution.devices:
             raise GloveError("give either mesh or devices, not both")
         self.execution, self.benchmarks, self.budget = execution, benchmarks, budget
+        self.benchmark_names = [benchmark.name for kind in benchmarks for benchmark in kind]
         self._given = None if mesh is None else mesh_of(mesh.devices)
         self._trainers: dict[tuple[str, float], tuple[Trainer, bool]] = {}
 
     def choose_mesh(self, words: int, plans: Sequence[Plan]) -> None:
         """Call this before `fit`: it starts JAX, and refuses a model that cannot fit."""
-        self.model = max(capacity.Model(words, plan.dim, plan.extra_tables) for plan in plans)
+        self.model = max(capacity.Footprint(words, plan.dim, plan.extra_tables) for plan in plans)
         self.mesh = self._given or mesh_of(available_devices(self.execution.devices))
         chosen = self._given or self.execution.devices or processes.several()
         if not chosen and on_cpu(self.mesh):
@@ -76,12 +76,11 @@ class Runner:
                 self._trainers[key] = house(counts, key[1], self.model, self.mesh, self.budget, cache)
             trainer, streamed = self._trainers[key]
             tell(message | {"streamed": streamed})
-            return self._train(trainer, counts.vocabulary, plan, config, folder, on_epoch)
+            return self._train(Loop(trainer, counts.vocabulary, plan, config, folder), on_epoch)
 
     def _in_step(self) -> dict[str, Any]:
         """What the processes must agree on, beyond the settings, for their collectives to match."""
-        benchmarks = [benchmark.name for kind in self.benchmarks for benchmark in kind]
-        return asdict(self.execution) | {"benchmarks": benchmarks}
+        return asdict(self.execution) | {"benchmarks": self.benchmark_names}
 
     def follow(self, plan: Plan, folder: Path, on_epoch: OnEpoch | None) -> Run:
         """Train beside the leader's `fit`, from the layout that it leaves in `folder`."""
@@ -99,18 +98,10 @@ class Runner:
         self.choose_mesh(config["counts"]["words"], [plan])
         with reporting_memory():
             trainer = Trainer(self.mesh, *cache.open(self.mesh, told["streamed"]))
-            return self._train(trainer, cache.vocabulary(), plan, config, folder, on_epoch)
+            return self._train(Loop(trainer, cache.vocabulary(), plan, config, folder), on_epoch)
 
-    def _train(
-        self,
-        trainer: Trainer,
-        vocabulary: Vocabulary,
-        plan: Plan,
-        config: dict[str, Any],
-        folder: Path | None,
-        on_epoch: OnEpoch | None,
-    ) -> Run:
-        last, every, scores = plan.settings.epochs, self.execution.eval_every, {}
+    def _train(self, loop: Loop, on_epoch: OnEpoch | None) -> Run:
+        last, every, scores = loop.plan.settings.epochs, self.execution.eval_every, {}
 
         def after_epoch(record: Record, vectors: Callable[[], Vectors]) -> None:
             epoch = record["epoch"]
@@ -121,9 +112,7 @@ class Runner:
                 on_epoch(record, vectors)
 
         processes.highest(0)  # the first step waits only briefly for a process that is still loading
-        run = Loop(trainer, vocabulary, plan, config, folder).run(
-            self.execution.checkpoint_every, after_epoch
-        )
+        run = loop.run(self.execution.checkpoint_every, after_epoch)
         processes.highest(0)  # no process goes on until the results are written
         run.scores = scores.get(last)
         return self._scored(run)

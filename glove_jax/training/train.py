@@ -6,14 +6,14 @@ from typing import Any
 import optax
 from jax.sharding import Mesh
 
-from glove_jax import exchange
+from glove_jax import loading
 from glove_jax.budget import Budget, Resources
 from glove_jax.counts.settings import CountSettings
 from glove_jax.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
 from glove_jax.files import PathLike
-from glove_jax.inputs import Input, Source
+from glove_jax.inputs import CountsSource, Input
 from glove_jax.model.objectives import CellLoss
 from glove_jax.options import refuse_unknown
 from glove_jax.runs import Run
@@ -34,7 +34,7 @@ def train(
     objective: str | CellLoss = "glove",
     optimizer: optax.GradientTransformation | None = None,
     mesh: Mesh | None = None,
-    init_from: exchange.Source | None = None,
+    init_from: loading.VectorsLike | None = None,
     analogies: Sets[AnalogySet] = None,
     similarity: Sets[SimilaritySet] = None,
     on_epoch: OnEpoch | None = None,
@@ -69,11 +69,14 @@ def train(
     processes.join(Launch.take(options), execution.devices)
     if processes.several() and out is None:
         raise GloveError("several processes need an out folder, on a disk that all of them see")
-    with processes.reporting_losses():
+    with processes.reporting_lost_peers():
         if out is not None and not processes.is_leader():
             return runner.follow(plan, Path(out), on_epoch)
         with processes.leading() as tell, claimed(out) as folder, layout_cache(folder) as cache:
-            given = Source(source, options, out)
+            given = CountsSource(source, options, out)
             runner.choose_mesh(given.words, [plan])
-            with given.counts_for_run(folder) as counts, processes.reporting_losses():  # before any clean-up
+            with (
+                given.counts_for_run(folder) as counts,
+                processes.reporting_lost_peers(),
+            ):  # before any clean-up
                 return runner.fit(counts, plan, folder, cache, on_epoch, tell)

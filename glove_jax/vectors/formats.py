@@ -4,16 +4,11 @@ import re
 from pathlib import Path
 
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
-from glove_jax.files import COMPRESSIONS, open_binary
+from glove_jax.files import open_binary, unpacked
 from glove_jax.vectors import npz, projector, word2vec
 
 VECTOR_FORMATS = ("glove", "word2vec", "word2vec-binary", "stanford-bin", "npz", "projector")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
-
-
-def unpacked(path: Path) -> Path:
-    """The name of a file without the suffix of its compression."""
-    return path.with_suffix("") if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path
 
 
 def own_vocabulary(path: Path) -> Path:

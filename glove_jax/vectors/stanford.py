@@ -41,10 +41,8 @@ def write_params(path: PathLike, params: Params) -> None:
 
 
 def view(params: Params, model: int) -> Floats:
-    """The rows that the C tool's -model documents. 0: w, b, w~, b~. 1: w. 2: w + w~. 3: w, w~."""
+    """The rows of the C tool's -model, other than 2, the sum. 0: w, b, w~, b~. 1: w. 3: w, w~."""
     check_choice("model", model, MODELS)
-    if model == 2:
-        return params.summed
     word, context, word_bias, context_bias = params
     return np.column_stack(
         {0: (word, word_bias, context, context_bias), 1: (word,), 3: (word, context)}[model]

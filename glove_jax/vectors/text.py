@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.errors import GloveError
@@ -29,11 +29,11 @@ class _Layout(NamedTuple):
     promised: int | None  # the number of words, if a header gives it
 
 
-def write_text(path: PathLike, words: Sequence[str], matrix: ArrayLike, header: bool = False) -> None:
+def write_text(path: PathLike, vectors: Vectors, header: bool = False) -> None:
     """Write Stanford's layout to 6 significant digits, or with `header`, word2vec's."""
     from glove_jax.vectors.decimals import lines
 
-    vectors = Vectors(Vocabulary.from_words(words).words, matrix)
+    words = Vocabulary.from_words(vectors.words).words
     with Path(path).open("wb", buffering=1 << 20) as file:
         if header:
             file.write(b"%d %d\n" % vectors.matrix.shape)

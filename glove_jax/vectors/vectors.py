@@ -160,7 +160,7 @@ class Vectors(Tabular):
         try:
             from gensim.models import KeyedVectors
         except ImportError as error:
-            raise GloveError("this needs gensim: pip install 'glove-jax[gensim]'") from error
+            raise GloveError("this needs gensim: install glove-jax with its [gensim] extra") from error
         keyed = KeyedVectors(self.dim)
         keyed.add_vectors(self.words, self.matrix)
         return keyed

@@ -10,10 +10,9 @@ from typing import NamedTuple, Self
 from glove_jax import datasets
 from glove_jax.errors import GloveError
 from glove_jax.evaluation.ner.entities import as_bio
-from glove_jax.files import PathLike, is_hidden, open_text
+from glove_jax.files import PathLike, is_hidden, open_text, unpacked
 from glove_jax.progress import log
 from glove_jax.vectors.fields import choose_delimiter, line_error, skip_heading, split
-from glove_jax.vectors.formats import unpacked
 
 MOST_HEADINGS = 2
 LONGEST_SENTENCE = 5000

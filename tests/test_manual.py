@@ -1,0 +1,73 @@
+"""Every page's commands and Python, in the order that a reader meets them."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import corpora
+import numpy as np
+import pytest
+
+import glove_jax
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(
+    r"```python\n(?P<python>(?s:.*?))```|^    glove-jax (?P<command>(?:.*\\\n)*.*)", re.MULTILINE
+)
+ELSEWHERE = ("wiki17m", "tcp://")  # measurements, and clusters, which have tests of their own
+TAGGED = "ice B-X\nis O\n\nthe O\nfrog B-Y\n\n" * 10
+
+
+def examples(page):
+    found = EXAMPLE.finditer(page.read_text(encoding="utf-8"))
+    return [example for example in found if not any(sign in example[0] for sign in ELSEWHERE)]
+
+
+@pytest.fixture(scope="module")
+def belongings(tmp_path_factory):
+    """Small stand-ins for what the examples read. A file wins over a name, so nothing is downloaded."""
+    home, words = tmp_path_factory.mktemp("reader"), corpora.FAMOUS.split()
+    files = {
+        "corpus.txt corpus/a.txt text8 2025.txt 2026.txt my-domain.txt": corpora.with_famous_words(),
+        "google msr": "man king woman queen\n",
+        "wordsim353 rw pairs.txt my-pairs.csv": "ice steam 3\nice gas 2\nfrog row 1\n",
+        "wikigold wnut17 conll2003/train conll2003/dev conll2003/test": TAGGED,
+    }
+    for names, text in files.items():
+        for path in map(home.joinpath, names.split()):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+    vectors = glove_jax.Vectors([*words, "the"], np.random.default_rng(0).normal(size=(len(words) + 1, 100)))
+    for name in "glove.6B.50d", "glove.6B.50d.txt", "glove.6B.100d":
+        glove_jax.export(vectors, "glove", home / name)
+    glove_jax.export(vectors, "stanford-bin", home / "vectors.bin")
+    return home
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
+def test_a_pages_examples_run(tmp_path, monkeypatch, cli, belongings, page):
+    monkeypatch.chdir(shutil.copytree(belongings, tmp_path / "home"))
+    monkeypatch.setenv("GLOVE_JAX_DATA", "/dev/null/nowhere")
+    counts = glove_jax.count("corpus.txt", out="counts" if page.stem == "methods" else None)
+    for name in ("wiki", "a", "b") if page.stem in ("vectors", "evaluation") else ():
+        glove_jax.train(counts, dim=8, epochs=2, similarity="rw", eval_every=1, devices=2, out=f"runs/{name}")
+    names = {"glove_jax": glove_jax, "counts": counts}
+    for example in examples(page):
+        if example["python"]:
+            exec(example["python"], names)
+            continue
+        words = shlex.split(example["command"].replace("\\\n", ""), comments=True)
+        status, _, errors = cli(*words, *["--epochs", 1] * (words[0] in ("train", "sweep")))
+        assert status == 0, errors
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_pages_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], target
