@@ -4,8 +4,6 @@ AdaGrad scales each coordinate apart, so it is quickest when the coordinates are
 axes. This start puts them there, and the rarer words then fall in with the frequent ones.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg
 
@@ -46,9 +44,9 @@ def _eigenpairs(matrix: Floats, number: int, seed: int) -> tuple[Floats, Floats]
     matrix /= np.abs(matrix).max() or 1
     shape = len(matrix), min(number, len(matrix))
     probes = np.random.default_rng(seed).spawn(1)[0].standard_normal(shape, np.float32)
-    basis: Any = probes
+    basis = probes
     for _ in range(PASSES):
-        basis = linalg.qr(matrix @ (matrix @ basis), mode="economic")[0]  # NumPy's would work in float64
+        basis = np.asarray(linalg.qr(matrix @ (matrix @ basis), mode="economic")[0])  # NumPy's is in float64
     values, axes = np.linalg.eigh(basis.T @ matrix @ basis)
     axes = basis @ axes
     return values, axes * np.sign(probes[:, 0] @ axes)  # or rounding error could flip one
