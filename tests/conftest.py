@@ -23,6 +23,11 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gensim") and sys.version_info >= (3, 14):
+        pytest.importorskip("gensim")
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

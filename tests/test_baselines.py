@@ -37,7 +37,12 @@ def test_the_most_frequent_contexts_are_found_in_an_unordered_matrix(counts):
 
 
 @pytest.mark.parametrize(
-    "method, flags", [("svd-l", []), ("skip-gram", ["--epochs", 20]), ("cbow", ["--epochs", 40])]
+    "method, flags",
+    [
+        ("svd-l", []),
+        pytest.param("skip-gram", ["--epochs", 20], marks=pytest.mark.gensim),
+        pytest.param("cbow", ["--epochs", 40], marks=pytest.mark.gensim),
+    ],
 )
 def test_a_baselines_run_works_with_the_other_commands(
     tmp_path, cli, refused, corpus, counts, pairs, method, flags
@@ -56,6 +61,7 @@ def test_a_baselines_run_works_with_the_other_commands(
     assert f"method {method} (now train)" in refused("train", corpus, "--window", 4, "--out", run)
 
 
+@pytest.mark.gensim
 def test_word2vec_sees_the_end_of_a_very_long_line():
     line = [f"w{k}" for k in range(3000)] * 5 + [word for document in corpora.topical() for word in document]
     vectors = glove_jax.baseline("skip-gram", [line], dim=8, window=2, sample=0, workers=1).vectors

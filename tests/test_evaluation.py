@@ -54,6 +54,7 @@ def test_the_best_answer_is_right_and_the_second_best_wrong(monkeypatch, case, m
     assert score.interval == pytest.approx(stats.binomtest(150, 300).proportion_ci(method="wilson"))
 
 
+@pytest.mark.gensim
 def test_accuracy_equals_gensims(saved):
     random = np.random.default_rng(2)
     questions = random.choice(WORDS, (100, 3)).tolist()

@@ -6,7 +6,6 @@ import struct
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -93,12 +92,15 @@ def test_numbers_are_written_as_python_writes_them(matrix):
 
 
 @pytest.mark.parametrize("format", ["glove", "word2vec", "word2vec-binary"])
+@pytest.mark.gensim
 def test_gensim_and_we_read_each_other_across_blocks(tmp_path, monkeypatch, format):
     monkeypatch.setattr(decimals, "NUMBERS_IN_A_BLOCK", 1)
     monkeypatch.setattr(text, "NUMBERS_IN_A_BLOCK", 12)
     monkeypatch.setattr(word2vec, "BYTES_IN_A_BLOCK", 7)
     binary, header = format.endswith("binary"), format != "glove"
     export(AWKWARD, format, tmp_path / "ours")
+    from gensim.models import KeyedVectors
+
     keyed = KeyedVectors.load_word2vec_format(tmp_path / "ours", binary=binary, no_header=not header)
     assert_same(Vectors.from_gensim(keyed), AWKWARD, rtol=6e-6)
     keyed.save_word2vec_format(str(tmp_path / "theirs"), binary=binary, write_header=header)

@@ -46,7 +46,13 @@ def belongings(tmp_path_factory):
     return home
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
+def case(page):
+    return pytest.param(
+        page, id=page.stem, marks=[pytest.mark.gensim] * (page.stem in ("methods", "vectors"))
+    )
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_a_pages_examples_run(tmp_path, monkeypatch, cli, belongings, page):
     monkeypatch.chdir(shutil.copytree(belongings, tmp_path / "home"))
     monkeypatch.setenv("GLOVE_JAX_DATA", "/dev/null/nowhere")

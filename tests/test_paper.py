@@ -25,6 +25,7 @@ def command(tmp_path, corpus, pairs):
     return list(map(str, [corpus, "--probes", "a0", "b0", "a1", "b1", *sum(flags.items(), ())]))
 
 
+@pytest.mark.gensim
 def test_an_interrupted_reproduction_trains_no_epoch_twice_and_reports_what_it_measured(
     tmp_path, command, pairs
 ):
@@ -57,6 +58,7 @@ def test_an_interrupted_reproduction_trains_no_epoch_twice_and_reports_what_it_m
     assert (out / "report.md").read_text() == report
 
 
+@pytest.mark.gensim
 def test_what_is_missing_is_reported_before_any_work(tmp_path, command):
     with pytest.raises(SystemExit, match=r"absent\.conll"):
         paper.main([*command, "--ner", str(tmp_path / "absent.conll")])

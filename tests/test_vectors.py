@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 import glove_jax.vectors.vectors
 from glove_jax.errors import GloveError, UnknownWordError
@@ -24,6 +23,8 @@ def vectors():
 
 @pytest.fixture(scope="module")
 def keyed():
+    from gensim.models import KeyedVectors
+
     keyed = KeyedVectors(12)
     keyed.add_vectors(WORDS, MATRIX)
     return keyed
@@ -42,6 +43,7 @@ def assert_same(ours, theirs):
 
 
 @pytest.mark.filterwarnings("ignore:Call to deprecated")  # gensim's call to itself
+@pytest.mark.gensim
 def test_queries_agree_with_gensim(vectors, keyed):
     for a, b, c in np.reshape(WORDS[:30], (10, 3)).tolist():
         assert_same(vectors.nearest(a), keyed.most_similar(a))
@@ -101,6 +103,7 @@ def test_coverage_counts_tokens(vectors):
         vectors.coverage("w1 w2")
 
 
+@pytest.mark.gensim
 def test_gensim_hand_off_both_ways(vectors, keyed):
     handed = vectors.to_gensim()
     assert handed.index_to_key == WORDS and np.array_equal(handed.vectors, MATRIX)

@@ -87,9 +87,9 @@ def _factorization(method: str, source: CountsSource, options: dict[str, Any], f
 
 def _word2vec(method: str, source: CountsSource, options: dict[str, Any], folder: Path | None) -> Run:
     settings = Word2VecSettings.take(options)
-    require_gensim()
     if not source.is_corpus:
         raise GloveError(f"{method} trains on the text itself: give a corpus, not counts")
+    require_gensim()
     tokens, counting = source.tokens, source.settings
     check_has_pairs(tokens, counting)
     config = {
