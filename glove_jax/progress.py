@@ -3,20 +3,33 @@
 Set the "glove_jax" logger's level to WARNING to silence both.
 """
 
+import functools
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from typing import Any
 
 SECONDS_BETWEEN_LINES = 10
 
 
+@functools.cache
+def _tqdm() -> Any:
+    """With a plain lock. Its own is a semaphore, for which Python 3.14 and later start a watching process."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        pass
+
+    Bar.set_lock(threading.RLock())
+    return Bar
+
+
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        tqdm.write(self.format(record), file=sys.stderr)  # above any bar
+        _tqdm().write(self.format(record), file=sys.stderr)  # above any bar
 
 
 log = logging.getLogger("glove_jax")
@@ -31,8 +44,7 @@ def progress(
     label: str, unit: str, total: int | None = None, done: int = 0
 ) -> Generator[Callable[..., None]]:
     """Give a function `advance(amount, note="")` that reports work done, with its rate."""
-    from tqdm import tqdm
-
+    tqdm = _tqdm()
     drawn = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
     scaled = total is None or total > 9999
     start = last_line = time.monotonic()

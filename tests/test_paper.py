@@ -73,6 +73,7 @@ def test_what_is_missing_is_reported_before_any_work(tmp_path, command):
         paper.main(command)
 
 
+@pytest.mark.gensim
 def test_a_folder_is_not_continued_with_other_inputs(tmp_path, command):
     paper.main([*command, "--only", "table1_ratios"])
     with (tmp_path / "questions.txt").open("r+") as file:

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from glove_jax import plots
-from glove_jax.loading import export
+from glove_jax import export, plots
 from glove_jax.manifests import RUN_MANIFEST
 from glove_jax.vectors.vectors import Vectors
 

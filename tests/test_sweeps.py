@@ -36,19 +36,9 @@ def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(cou
 
 def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
     benchmark = shutil.copy(pairs, tmp_path / "=$x$.txt")
-    grid = (
-        "--learning-rate",
-        "1e25,0,0.4",
-        "--seed",
-        "0,1",
-        "--epochs",
-        6,
-        "--similarity",
-        benchmark,
-        "--eval-every",
-        3,
-    )
-    status, out, _ = cli("sweep", corpus, *FLAGS, *grid, "--out", tmp_path / "grid")
+    usual = *FLAGS, "--objective", "sgns", "--epochs", 6  # GloVe's start alone would solve this benchmark
+    grid = "--learning-rate", "1e25,0,0.4", "--seed", "0,1", "--similarity", benchmark, "--eval-every", 3
+    status, out, _ = cli("sweep", corpus, *usual, *grid, "--out", tmp_path / "grid")
     with (tmp_path / "grid" / "results.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert status == 0
@@ -65,9 +55,9 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
         "learning-__x_.png",
     ]
     with spy(step, "epoch") as epoch:
-        assert cli("sweep", corpus, *FLAGS, *grid, "--out", tmp_path / "grid").out == out
+        assert cli("sweep", corpus, *usual, *grid, "--out", tmp_path / "grid").out == out
     assert not epoch.called
-    narrower = cli("sweep", corpus, *FLAGS, "--epochs", 6, "--learning-rate", 0.4, "--out", tmp_path / "grid")
+    narrower = cli("sweep", corpus, *usual, "--learning-rate", 0.4, "--out", tmp_path / "grid")
     assert "5 more runs" in narrower.err and not list(tmp_path.glob("grid/*.png"))
 
 
