@@ -46,8 +46,7 @@ def load(
         return text.read_text(datasets.fetch(dataset), limit, header, dataset.member)
     path = Path(source)
     if path.is_dir() and not (path / projector.NUMBERS).exists():
-        what = "holds counts: train on it first" if COUNTS_MANIFEST.marks(path) else "is not a run folder"
-        raise GloveError(f"{path} has no vectors: it {what}")
+        raise GloveError(f"{path} has no vectors: it {_instead(path)}")
     match detect(path, vocab is not None):
         case "word2vec-binary":
             return word2vec.read_binary(path, limit)
@@ -71,6 +70,12 @@ def load_params(source: VectorsLike, vocab: PathLike | None = None) -> tuple[Voc
         raise GloveError("only a run or Stanford's vectors.bin keeps W, W~ and the biases apart")
     assert not isinstance(source, Vectors)
     return _read_stanford(Path(source), vocab)
+
+
+def _instead(folder: Path) -> str:
+    if run := next(filter(RUN_MANIFEST.marks, sorted(folder.iterdir())), None):
+        return f"holds runs, so name one, such as {run}"
+    return "holds counts: train on it first" if COUNTS_MANIFEST.marks(folder) else "is not a run folder"
 
 
 def opened(source: VectorsLike) -> VectorsLike:

@@ -58,6 +58,7 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
         assert cli("sweep", corpus, *usual, *grid, "--out", tmp_path / "grid").out == out
     assert not epoch.called
     narrower = cli("sweep", corpus, *usual, "--learning-rate", 0.4, "--out", tmp_path / "grid")
+    assert "holds runs, so name one" in cli("nearest", tmp_path / "grid", "a0").err
     assert "5 more runs" in narrower.err and not list(tmp_path.glob("grid/*.png"))
 
 
