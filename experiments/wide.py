@@ -1,6 +1,6 @@
 """Every command and its Python call, at settings that nothing was tuned to, beside the fastest peer.
 
-    python -m experiments.wide STANFORD_BIN small.txt --epochs 25
+    python -m experiments.wide STANFORD_BIN small.txt
     python -m experiments.wide STANFORD_BIN russian-raw.txt wiki-raw.txt --epochs 2
 
 The peers are Stanford's C tool, gensim, SciPy and scikit-learn. Use an idle machine. Those commands take
