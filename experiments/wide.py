@@ -28,7 +28,7 @@ CASES: list[tuple[int, dict[str, Any]]] = [  # a dim, and how to count
     (200, {"window": 10, "context": "left"}),
     (64, {"window": 20}),
 ]
-DIM = 64  # of the other jobs, which read the last case's counts and run
+DIM = CASES[-1][0]  # of the other jobs, which read the last case's counts and run
 
 GENSIM, SCIPY = (
     "import numpy as np; from gensim.models import KeyedVectors, Word2Vec",

@@ -14,8 +14,8 @@ BIAS_RATE = 0.05  # of the vectors' rate; at the full rate, analogies lose over 
 class Adagrad(struct.PyTreeNode):
     """`optax.adagrad` with slower biases, as a pytree, so that a new rate needs no new compilation.
 
-    The objective chooses the first accumulator. The C tool's is always 1, but gradients scale with the
-    weights f(X): a constant one trains more slowly as x_max grows, and biases an ablation.
+    The objective chooses the first accumulator. The C tool's is fixed, but gradients scale with the
+    weights f(X): a fixed one trains more slowly as x_max grows, and biases an ablation.
     """
 
     rate: ArrayLike

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 SPREAD = 1.4  # of the first vectors, over sqrt(dim)
 SHRINKAGE = 5000.0  # a word with this many cells of mean weight starts at half the full spread
 DEGREE = 3  # of the polynomial in a word's log total that is the first guess at its bias
+FEATURE_DIMS = 2 * (DEGREE + 1)  # that fitting the biases adds to the vectors
 
 Floats = NDArray[np.float32]
 
@@ -48,9 +49,8 @@ def _best_curve(features: NDArray[np.float64], links: Floats, slopes: Floats) ->
     normal = np.block([[own[0], cross[0]], [cross[1], own[1]]])
     if not (total := normal[0, 0]) > 0:
         return np.zeros(own.shape[:2])
-    balance = np.concatenate(
-        [own[0, 0], -own[1, 0]]
-    )  # a constant may move from b to b~: make their means equal
+    # A constant may move from b to b~, so make their means equal.
+    balance = np.concatenate([own[0, 0], -own[1, 0]])
     normal += np.outer(balance, balance) / total + 1e-6 * total * np.eye(len(normal))
     return np.linalg.solve(normal, -(slopes[:, None] @ features).ravel()).reshape(2, -1)
 

@@ -10,6 +10,7 @@ from jax.sharding import Mesh
 from glove_jax.budget import Budget
 from glove_jax.errors import GloveError
 from glove_jax.files import size_text
+from glove_jax.model.start import FEATURE_DIMS
 from glove_jax.training.layout import Layout
 from glove_jax.training.mesh import on_cpu
 from glove_jax.training.stream import PIECE_BYTES, PIECES_IN_HAND
@@ -20,7 +21,6 @@ HOST_TABLES = 4  # beside accelerators: a checkpoint, and Orbax's copy of it
 COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run, or the start's dense corner
 ACCELERATOR_PIECE_BYTES = 70_000_000  # a batch of 128 tiles with two sides
 BYTES_PER_WORD = 100  # its totals, its rank and so on
-START_DIM = 8  # at which the biases are fitted
 DEVICE_SHARE = 0.8  # of an accelerator's memory that we plan to use
 
 
@@ -43,7 +43,7 @@ class Footprint(NamedTuple):
         tables = SPLIT_TABLES + TABLES_PER_DEVICE * devices if cpu else HOST_TABLES
         pieces = PIECES_IN_HAND * (PIECE_BYTES + (PIECE_BYTES if cpu else ACCELERATOR_PIECE_BYTES))
         others = COMPILER_BYTES + pieces * devices + BYTES_PER_WORD * self.words
-        return (tables + self.extra_tables) * self._replace(dim=max(self.dim, START_DIM)).table + others
+        return (tables + self.extra_tables) * self._replace(dim=max(self.dim, FEATURE_DIMS)).table + others
 
     def on_accelerator(self, devices: int) -> int:
         return round(self.table * (TABLES_PER_DEVICE + (SPLIT_TABLES + self.extra_tables) / devices))

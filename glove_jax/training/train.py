@@ -77,6 +77,6 @@ def train(
             runner.choose_mesh(given.words, [plan])
             with (
                 given.counts_for_run(folder) as counts,
-                processes.reporting_lost_peers(),
-            ):  # before any clean-up
+                processes.reporting_lost_peers(),  # before any clean-up
+            ):
                 return runner.fit(counts, plan, folder, cache, on_epoch, tell)
