@@ -103,8 +103,8 @@ def spawn(tmp_path_factory):
 
     yield start
     for process in started:
-        process.kill()
-        process.wait()
+        with process:  # closes its pipes, and waits
+            process.kill()
 
 
 @pytest.fixture

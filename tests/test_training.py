@@ -84,7 +84,8 @@ def test_counts_over_ten_orders_of_magnitude_stay_finite():
 def test_unk_is_trained_as_one_ordinary_word(tmp_path):
     (tmp_path / "text").write_text("a <unk> b <unk> a\n")
     train(tmp_path / "text", tokenize="whitespace", min_count=1, out=tmp_path / "run")
-    assert [line.split()[0] for line in (tmp_path / "run/vectors.txt").open()] == ["<unk>", "a", "b"]
+    lines = (tmp_path / "run/vectors.txt").read_text().splitlines()
+    assert [line.split()[0] for line in lines] == ["<unk>", "a", "b"]
 
 
 def test_a_huge_sparse_matrix_is_never_made_dense():
