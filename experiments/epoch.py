@@ -16,16 +16,16 @@ import jax.numpy as jnp
 import numpy as np
 
 import glove_jax
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.tables import Table
 from glove_jax.model.objectives import Glove
 from glove_jax.model.optimizer import Adagrad
 from glove_jax.model.start import random_vectors
-from glove_jax.tables import Table
-from glove_jax.training.gradient import PRECISION
-from glove_jax.training.layout import Layout
-from glove_jax.training.mesh import available_devices, batching_for, mesh_of
+from glove_jax.sharding.gradient import PRECISION
+from glove_jax.sharding.layout import Layout
+from glove_jax.sharding.mesh import available_devices, batching_for, mesh_of
+from glove_jax.sharding.tiling import Tiling
 from glove_jax.training.step import Recipe
-from glove_jax.training.tiling import Tiling
 from glove_jax.training.trainer import Trainer
 
 FLOPS = 6  # for a cell and a dimension: a multiplication and an addition in its prediction and two gradients

@@ -12,8 +12,8 @@ import numba
 import numpy as np
 
 import glove_jax
+from glove_jax._support.parallel import cores
 from glove_jax.counts.formats import RECORD
-from glove_jax.parallel import cores
 
 GLOVE_JAX = (sys.executable, "-m", "glove_jax")
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import glove_jax
 from experiments.harness import GLOVE_JAX, compile_kernels, measure
 from experiments.speed import SIMILARITY
+from glove_jax._support.tables import Table
 from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC
 from glove_jax.evaluation.evaluate import read_benchmarks
-from glove_jax.tables import Table
 from glove_jax.training.settings import OBJECTIVE_OPTIONS
 
 

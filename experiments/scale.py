@@ -16,7 +16,7 @@ import numpy as np
 
 import glove_jax
 from experiments.harness import GLOVE_JAX, Stanford, compile_kernels, measure, write_tokens
-from glove_jax.tables import Table
+from glove_jax._support.tables import Table
 
 KNEE, TAIL = 8000, 1.7  # as in English, frequency falls as 1 / rank, and faster past a core vocabulary
 LINE = 1000  # tokens

@@ -17,8 +17,8 @@ import numpy as np
 
 import glove_jax
 from experiments.harness import GLOVE_JAX, Stanford, Usage, compile_kernels, measure, write_tokens
-from glove_jax.parallel import cores
-from glove_jax.tables import Table
+from glove_jax._support.parallel import cores
+from glove_jax._support.tables import Table
 
 SIMILARITY = ["wordsim353", "men", "rw", "simlex999"]
 HEADER = ("", "epochs", "seconds", "ratio", "an epoch", "peak GB", "cost", "analogies", "similarity")

@@ -22,7 +22,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glove_jax.tables import Table
+from glove_jax._support.tables import Table
 
 
 class Measured(NamedTuple):
@@ -46,7 +46,7 @@ def measure(load: Callable[[], Any], score: Callable[[Any], float]) -> Measured:
 
 def ours(args: argparse.Namespace) -> Measured:
     from glove_jax.evaluation.evaluate import evaluate
-    from glove_jax.loading import load
+    from glove_jax.runs.loading import load
 
     return measure(
         lambda: load(args.vectors),

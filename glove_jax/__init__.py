@@ -11,6 +11,7 @@ from glove_jax.version import __version__
 
 if TYPE_CHECKING:
     from glove_jax import plots
+    from glove_jax._support.errors import Diverged, GloveError
     from glove_jax.baselines.baseline import baseline
     from glove_jax.corpus.tokens import documents, vocab
     from glove_jax.corpus.vocabulary import Vocabulary
@@ -19,16 +20,15 @@ if TYPE_CHECKING:
     from glove_jax.counts.formats import read_counts
     from glove_jax.counts.matrix import Counts
     from glove_jax.counts.merging import merge
-    from glove_jax.errors import Diverged, GloveError
     from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
     from glove_jax.evaluation.evaluate import compare, evaluate
     from glove_jax.evaluation.ner.conll import EntitySet
-    from glove_jax.exporting import export
-    from glove_jax.loading import load, load_params
     from glove_jax.model.loss import loss, weight
     from glove_jax.model.objectives import Cell
-    from glove_jax.params import Params
+    from glove_jax.model.params import Params
     from glove_jax.runs import Run
+    from glove_jax.runs.exporting import export
+    from glove_jax.runs.loading import load, load_params
     from glove_jax.sweeps.sweep import sweep
     from glove_jax.training.train import train
     from glove_jax.vectors.vectors import Vectors
@@ -46,21 +46,21 @@ _HOMES = {
     "sweep": "sweeps.sweep",
     "baseline": "baselines.baseline",
     "Run": "runs",
-    "Params": "params",
+    "Params": "model.params",
     "loss": "model.loss",
     "weight": "model.loss",
     "Cell": "model.objectives",
     "Vectors": "vectors.vectors",
-    "load": "loading",
-    "load_params": "loading",
-    "export": "exporting",
+    "load": "runs.loading",
+    "load_params": "runs.loading",
+    "export": "runs.exporting",
     "evaluate": "evaluation.evaluate",
     "compare": "evaluation.evaluate",
     "AnalogySet": "evaluation.benchmarks",
     "SimilaritySet": "evaluation.benchmarks",
     "EntitySet": "evaluation.ner.conll",
-    "Diverged": "errors",
-    "GloveError": "errors",
+    "Diverged": "_support.errors",
+    "GloveError": "_support.errors",
     "plots": "plots",
 }
 

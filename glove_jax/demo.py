@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from glove_jax import plots
-from glove_jax.files import PathLike
-from glove_jax.progress import log
+from glove_jax._support.files import PathLike
+from glove_jax._support.progress import log
+from glove_jax._support.tables import Table
 from glove_jax.runs import Run
-from glove_jax.tables import Table
 from glove_jax.training.train import train
 
 PACKAGES = (

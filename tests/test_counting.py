@@ -13,9 +13,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import glove_jax
-from glove_jax import Counts, GloveError, budget, progress
+from glove_jax import Counts, GloveError
+from glove_jax._support import budget, progress
+from glove_jax._support.files import zstd
 from glove_jax.corpus import pieces, sources
-from glove_jax.files import zstd
 
 WORDS = ["a", "b", "c", "é", "zz", "<unk>", "да", "x\u00a0y", "v\x0bt", "B"]
 TEXT = "a b c\nb c d a\nd a\n"

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import glove_jax
 from glove_jax import Counts, GloveError
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
 from glove_jax.counts.subsampling import subsample
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from glove_jax import datasets
-from glove_jax.datasets import Dataset, resolve
-from glove_jax.errors import GloveError
-from glove_jax.loading import load
+from glove_jax._support import datasets
+from glove_jax._support.datasets import Dataset, resolve
+from glove_jax._support.errors import GloveError
+from glove_jax.runs.loading import load
 
 CONTENT = b"cat dog 7\n"
 

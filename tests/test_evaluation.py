@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import cosine
 
-from glove_jax.errors import GloveError
+from glove_jax._support.errors import GloveError
 from glove_jax.evaluation import analogies
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import evaluate

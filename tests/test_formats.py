@@ -12,12 +12,12 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 from glove_jax import export
+from glove_jax._support.errors import GloveError
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.matrix import Counts
-from glove_jax.errors import GloveError
-from glove_jax.loading import load, load_params
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 from glove_jax.runs import Run
+from glove_jax.runs.loading import load, load_params
 from glove_jax.vectors import decimals, text, word2vec
 from glove_jax.vectors.formats import VECTOR_FORMATS
 from glove_jax.vectors.vectors import Vectors

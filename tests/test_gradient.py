@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 
 import glove_jax
 from glove_jax import Counts, Params
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
 from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
 from glove_jax.model.objectives import Custom, Glove
 from glove_jax.model.optimizer import Adagrad
-from glove_jax.training import step, tiling
-from glove_jax.training.layout import Batching
-from glove_jax.training.mesh import mesh_of
+from glove_jax.sharding import tiling
+from glove_jax.sharding.layout import Batching
+from glove_jax.sharding.mesh import mesh_of
+from glove_jax.training import step
 from glove_jax.training.trainer import Trainer
 
 WORDS = 90

@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 import glove_jax
 from experiments import scale
 from experiments.speed import GLOVE_JAX, measure
-from glove_jax import Counts, GloveError, budget, tape
+from glove_jax import Counts, GloveError
+from glove_jax._support import budget, tape
 from glove_jax.corpus import choice, lexicon, sources, tokens
 from glove_jax.counts import blocks, chunks, formats, store
 from glove_jax.counts.forecast import expected_cells

@@ -16,12 +16,13 @@ from test_resuming import wait_for
 
 import glove_jax
 from glove_jax import GloveError, Run
-from glove_jax.budget import Budget, Resources, resident
+from glove_jax._support.budget import Budget, Resources, resident
 from glove_jax.counts import blocks
 from glove_jax.model.objectives import Glove
 from glove_jax.model.optimizer import Adagrad
 from glove_jax.runs.folder import checkpoint_epochs
-from glove_jax.training import capacity, housing, step, stream, tiling
+from glove_jax.sharding import capacity, stream, tiling
+from glove_jax.training import housing, step
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -81,7 +82,7 @@ def test_a_layout_that_is_cut_short_is_one_clear_error(tmp_path, counts):
 
 def test_memory_decides_the_devices_and_the_streaming(counts, capsys):
     def train(spare):
-        with mock.patch("glove_jax.budget.resident", return_value=0):
+        with mock.patch("glove_jax._support.budget.resident", return_value=0):
             glove_jax.train(counts, dim=8, epochs=0, memory=f"{spare / 1000}KB")
         return capsys.readouterr().err
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from glove_jax import export, plots
-from glove_jax.manifests import RUN_MANIFEST
+from glove_jax._support.manifests import RUN_MANIFEST
 from glove_jax.vectors.vectors import Vectors
 
 WORDS = ["$\\frac{$", "_x", *(f"word{i}" for i in range(38))]

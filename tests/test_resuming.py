@@ -16,7 +16,7 @@ import pytest
 import glove_jax
 from glove_jax import GloveError, Run
 from glove_jax.runs.folder import checkpoint_epochs
-from glove_jax.training.tiling import FEWEST_STEPS
+from glove_jax.sharding.tiling import FEWEST_STEPS
 
 UPDATES = FEWEST_STEPS // 4  # in an epoch
 

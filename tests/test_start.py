@@ -11,7 +11,7 @@ from test_gradient import counts_of, zipfian
 import glove_jax
 from glove_jax.model.spectral import principal_vectors
 from glove_jax.model.start import fit_biases
-from glove_jax.training import tiling
+from glove_jax.sharding import tiling
 
 
 def weights_and_targets(matrix):

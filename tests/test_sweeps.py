@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import glove_jax
-from glove_jax import GloveError, Run, inputs
+from glove_jax import GloveError, Run
+from glove_jax.counts import inputs
 from glove_jax.training import runner, step
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}

@@ -13,7 +13,7 @@ from scipy import sparse
 
 import glove_jax
 from glove_jax import Counts, GloveError, Run, Vectors
-from glove_jax.training.tiling import FEWEST_STEPS
+from glove_jax.sharding.tiling import FEWEST_STEPS
 
 SMALL = {"dim": 8, "devices": 2}
 

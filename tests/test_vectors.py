@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import glove_jax.vectors.vectors
-from glove_jax.errors import GloveError, UnknownWordError
+from glove_jax._support.errors import GloveError, UnknownWordError
 from glove_jax.vectors.vectors import Vectors
 
 WORDS = [f"w{i}" for i in range(300)]

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from glove_jax._support.errors import GloveError, suggestion
+from glove_jax._support.files import PathLike
+from glove_jax._support.manifests import RUN_MANIFEST
+from glove_jax._support.options import flag, refuse_unknown
 from glove_jax.baselines.factorization import factorize
 from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC, FactorSettings, Word2VecSettings
 from glove_jax.baselines.word2vec import require_gensim, train_word2vec
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.counting import check_has_pairs
+from glove_jax.counts.inputs import CountsSource, Input
 from glove_jax.counts.settings import CountSettings
-from glove_jax.errors import GloveError, suggestion
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, evaluate, read_benchmarks
-from glove_jax.files import PathLike
-from glove_jax.inputs import CountsSource, Input
-from glove_jax.manifests import RUN_MANIFEST
-from glove_jax.options import flag, refuse_unknown
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.runs.folder import carried_over, claimed, is_complete, versions
 from glove_jax.runs.metrics import Record, write_metrics

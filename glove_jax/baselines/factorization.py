@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, svds
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.parallel import cores, in_threads
 from glove_jax.baselines.settings import FactorSettings
 from glove_jax.counts.matrix import Counts
-from glove_jax.errors import GloveError
-from glove_jax.parallel import cores, in_threads
 
 TRANSFORMS = {"svd": np.positive, "svd-s": np.sqrt, "svd-l": np.log1p, "hpca": np.sqrt}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from glove_jax.options import Options, option
+from glove_jax._support.options import Options, option
 
 FACTORIZATIONS = ("svd", "svd-s", "svd-l", "hpca")
 WORD2VEC = ("skip-gram", "cbow")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.parallel import cores
+from glove_jax._support.progress import progress
 from glove_jax.baselines.settings import Word2VecSettings
 from glove_jax.corpus.tokens import Tokens
 from glove_jax.counts.settings import CountSettings
-from glove_jax.errors import GloveError
-from glove_jax.parallel import cores
-from glove_jax.progress import progress
 from glove_jax.runs.metrics import Record
 
 LONGEST_SENTENCE = 10_000  # gensim silently drops the rest of a longer one

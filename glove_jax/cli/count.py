@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from glove_jax.budget import Resources
+from glove_jax._support.budget import Resources
 from glove_jax.cli.flags import CORPUS_HELP, add_flags, given
 from glove_jax.cli.parser import Commands, add_command, show
 from glove_jax.corpus.settings import CorpusSettings

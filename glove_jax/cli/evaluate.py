@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from glove_jax import datasets
+from glove_jax._support import datasets
 from glove_jax.cli.parser import Commands, Parser, add_command, show
 from glove_jax.cli.vector_options import VECTORS_HELP, add_method, add_reading, reading
 
@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
 def evaluate(args: Namespace) -> None:
     """Score vectors on analogies, similarity and named entities; several give one comparison table."""
     from glove_jax.evaluation.evaluate import compare
-    from glove_jax.loading import load
+    from glove_jax.runs.loading import load
 
     policy = {name: getattr(args, name) for name in ("case", "missing", "normalize_columns", "method")}
     named = ((source, load(source, **reading(args))) for source in args.vectors)

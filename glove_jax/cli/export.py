@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
 
 def export(args: Namespace) -> None:
     """Write vectors or counts in another tool's format."""
-    from glove_jax import exporting
+    from glove_jax.runs import exporting
 
     paths = exporting.export(
         args.source, args.format, args.out, force=args.force, counts=args.counts, **reading(args)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import fields
 from typing import Any
 
+from glove_jax._support.options import Options, flag
 from glove_jax.cli.parser import Parser
-from glove_jax.options import Options, flag
 
 CORPUS_HELP = "a text file (plain or compressed), a folder, - for standard input, or a name such as text8"
 INPUT_HELP = "a corpus, a counts folder, or Stanford's cooccurrence file (.bin) with --vocab"

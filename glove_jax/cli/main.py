@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from glove_jax._support.errors import GloveError, Interrupted
 from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
 from glove_jax.cli.parser import Parser
-from glove_jax.errors import GloveError, Interrupted
 from glove_jax.version import __version__
 
 COMMAND_MODULES = (demo, count, train, sweep, baseline, evaluate, query, plot, export)

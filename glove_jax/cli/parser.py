@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from glove_jax.errors import suggestion
+from glove_jax._support.errors import suggestion
 
 Commands = argparse._SubParsersAction
 

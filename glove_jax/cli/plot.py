@@ -3,9 +3,9 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from glove_jax._support.errors import GloveError
 from glove_jax.cli.parser import Commands, add_command, show
 from glove_jax.cli.vector_options import VECTORS_HELP, add_reading, read_vectors
-from glove_jax.errors import GloveError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,13 +6,13 @@ from argparse import Namespace
 from collections.abc import Collection
 from typing import Any
 
-from glove_jax.budget import Resources
+from glove_jax._support.budget import Resources
+from glove_jax._support.errors import PeerLost
 from glove_jax.cli.evaluate import add_benchmarks
 from glove_jax.cli.flags import INPUT_HELP, add_flags, given
 from glove_jax.cli.parser import Commands, Parser, add_command, show
 from glove_jax.cli.vector_options import VECTORS_HELP
 from glove_jax.counts.settings import CountSettings
-from glove_jax.errors import PeerLost
 from glove_jax.training.settings import Execution, Launch, TrainSettings
 
 

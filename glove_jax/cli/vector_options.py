@@ -37,7 +37,7 @@ def reading(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def read_vectors(args: argparse.Namespace) -> "Vectors":
-    from glove_jax.loading import load
+    from glove_jax.runs.loading import load
 
     return load(args.vectors, **reading(args))
 

@@ -5,13 +5,13 @@ from operator import itemgetter
 
 import numpy as np
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.progress import log
 from glove_jax.corpus import words
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike
-from glove_jax.progress import log
 
 MOST_WORDS = 100_000_000
 BYTES_PER_WORD = 400  # while the words are sorted and looked up

@@ -16,11 +16,11 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.parallel import in_threads
+from glove_jax._support.progress import progress
+from glove_jax._support.tape import Tape, release, spans
 from glove_jax.corpus import pieces, words
-from glove_jax.parallel import in_threads
-from glove_jax.progress import progress
-from glove_jax.tape import Tape, release, spans
 
 LINE_END, GAP = 0, 1  # the numbers before those of words
 BYTES_PER_ENTRY = 250  # of a Python dictionary, with its key and value, while it grows or is sorted

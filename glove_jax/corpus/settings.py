@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from glove_jax.budget import Resources
-from glove_jax.errors import GloveError
-from glove_jax.options import option
+from glove_jax._support.budget import Resources
+from glove_jax._support.errors import GloveError
+from glove_jax._support.options import option
 
 
 @dataclass(frozen=True, kw_only=True)

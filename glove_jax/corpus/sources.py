@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from glove_jax import datasets
+from glove_jax._support import datasets
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import Member, PathLike, is_hidden, open_text, unpacked, zip_members
+from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST
+from glove_jax._support.parallel import in_threads
+from glove_jax._support.progress import log
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
-from glove_jax.errors import GloveError
-from glove_jax.files import Member, PathLike, is_hidden, open_text, unpacked, zip_members
-from glove_jax.manifests import COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST
-from glove_jax.parallel import in_threads
-from glove_jax.progress import log
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
 

@@ -10,16 +10,16 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from glove_jax.budget import LEAST_SPARE, Budget
-from glove_jax.checks import check_positive
+from glove_jax._support.budget import LEAST_SPARE, Budget
+from glove_jax._support.checks import check_positive
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, check_vacant
+from glove_jax._support.options import refuse_unknown
+from glove_jax._support.tape import Tape, release, stretches
 from glove_jax.corpus import choice, lexicon, pieces
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.sources import Corpus, open_corpus
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_vacant
-from glove_jax.options import refuse_unknown
-from glove_jax.tape import Tape, release, stretches
 
 END = -1  # in place of an id, the end of a document
 DROPPED = -2

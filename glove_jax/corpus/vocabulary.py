@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_text, staged
-from glove_jax.tables import Table, Tabular
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_text, staged
+from glove_jax._support.tables import Table, Tabular
 
 VOCABULARY_FILE = "vocab.txt"
 _SEPARATOR = re.compile(r"[ \t\r\n]")  # not \s: a word may hold U+00A0 or U+2028

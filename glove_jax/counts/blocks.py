@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.budget import Budget
-from glove_jax.errors import GloveError
-from glove_jax.parallel import in_threads
-from glove_jax.progress import progress
-from glove_jax.tape import Tape, release, spans
+from glove_jax._support.budget import Budget
+from glove_jax._support.errors import GloveError
+from glove_jax._support.parallel import in_threads
+from glove_jax._support.progress import progress
+from glove_jax._support.tape import Tape, release, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -16,8 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from glove_jax import npy
-from glove_jax.budget import Budget, Sharing, resident
+from glove_jax._support import npy
+from glove_jax._support.budget import Budget, Sharing, resident
+from glove_jax._support.files import PathLike, check_space, size_text, staged
+from glove_jax._support.progress import log, progress
 from glove_jax.corpus.tokens import Tokens
 from glove_jax.counts import store
 from glove_jax.counts.blocks import BYTES_PER_CELL, Rows, add_up
@@ -25,8 +27,6 @@ from glove_jax.counts.cluster import Cluster
 from glove_jax.counts.forecast import expected_cells
 from glove_jax.counts.rows import count_rows, longest_span
 from glove_jax.counts.settings import CountSettings
-from glove_jax.files import PathLike, check_space, size_text, staged
-from glove_jax.progress import log, progress
 
 BYTES_PER_TOKEN = 8  # its id, and its place in the index
 MOST_TOKENS = 1 << 28  # in a chunk, and so the most work that a crash can undo

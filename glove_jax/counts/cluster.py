@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from glove_jax.errors import GloveError, PeerLost
-from glove_jax.progress import log
+from glove_jax._support.errors import GloveError, PeerLost
+from glove_jax._support.progress import log
 from glove_jax.version import __version__
 
 SECONDS_TO_CONNECT = 10

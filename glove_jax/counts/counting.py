@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, check_vacant
+from glove_jax._support.options import refuse_unknown
 from glove_jax.corpus.sources import Corpus
 from glove_jax.corpus.tokens import Tokens, read_tokens
 from glove_jax.counts.chunks import counted
 from glove_jax.counts.cluster import connected
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import WINDOWING, CountSettings
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_vacant
-from glove_jax.options import refuse_unknown
 
 
 def count(corpus: Corpus, *, out: PathLike | None = None, **options: Any) -> Counts:

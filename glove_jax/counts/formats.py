@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from glove_jax.budget import Budget, Resources
+from glove_jax._support.budget import Budget, Resources
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_binary, unpacked
+from glove_jax._support.options import refuse_unknown
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.blocks import Rows, cells_in_a_part, sum_of, transposed
 from glove_jax.counts.matrix import IMPORTED, LARGEST, SMALLEST, Counts
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_binary, unpacked
-from glove_jax.options import refuse_unknown
 
 # Ids start at 1. With a one-sided window Stanford's first word is the earlier one, which is the
 # paper's context: its file holds the transpose of X.

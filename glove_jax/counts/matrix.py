@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, staged
+from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
+from glove_jax._support.spelling import unknown_word
+from glove_jax._support.tables import Table, Tabular
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts import store
 from glove_jax.counts.blocks import UNIT, Rows, join
 from glove_jax.counts.ratios import Ratios, most_telling
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, staged
-from glove_jax.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
-from glove_jax.spelling import unknown_word
-from glove_jax.tables import Table, Tabular
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

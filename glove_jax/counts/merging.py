@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from glove_jax.budget import Budget, Resources, resident
+from glove_jax._support.budget import Budget, Resources, resident
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, check_space, check_vacant, size_text
+from glove_jax._support.options import flag, refuse_unknown
+from glove_jax._support.progress import log
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts import store
 from glove_jax.counts.blocks import BYTES_PER_CELL, Rows, add_up
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import WINDOWING
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, check_space, check_vacant, size_text
-from glove_jax.options import flag, refuse_unknown
-from glove_jax.progress import log
 
 DECIDING = ("tokenize", *WINDOWING)  # with the words, these decide what a count means
 

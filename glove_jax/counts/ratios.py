@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.checks import check_positive
-from glove_jax.tables import Table, Tabular
+from glove_jax._support.checks import check_positive
+from glove_jax._support.tables import Table, Tabular
 
 Floats = NDArray[np.float64]
 

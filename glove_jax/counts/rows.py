@@ -11,13 +11,13 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.budget import Sharing
+from glove_jax._support.budget import Sharing
+from glove_jax._support.parallel import in_threads
+from glove_jax._support.tape import loaded, spans
 from glove_jax.corpus.tokens import END
 from glove_jax.counts.blocks import UNIT, Rows
 from glove_jax.counts.instructions import prefetch, trailing_zeros
 from glove_jax.counts.settings import CountSettings
-from glove_jax.parallel import in_threads
-from glove_jax.tape import loaded, spans
 
 LOOKAHEAD = 8  # positions
 

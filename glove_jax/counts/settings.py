@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from glove_jax._support.options import option
 from glove_jax.corpus.settings import CorpusSettings
-from glove_jax.options import option
 
 WINDOWING = ("window", "context", "weighting")  # these decide the counts of given tokens
 

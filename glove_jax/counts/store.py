@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from glove_jax import npy
+from glove_jax._support import npy
+from glove_jax._support.errors import GloveError
+from glove_jax._support.manifests import COUNTS_MANIFEST
+from glove_jax._support.tape import stretches
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.counts.blocks import Rows, starts_of
-from glove_jax.errors import GloveError
-from glove_jax.manifests import COUNTS_MANIFEST
-from glove_jax.tape import stretches
 
 
 class Digest:

@@ -4,10 +4,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.tape import Tape
 from glove_jax.counts.blocks import Rows
 from glove_jax.counts.matrix import Counts
-from glove_jax.tape import Tape
 
 Floats = NDArray[np.float64]
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from glove_jax import datasets
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_text, unpacked
+from glove_jax._support import datasets
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_text, unpacked
 from glove_jax.vectors.fields import choose_delimiter, line_error, number, skip_heading, split
 
 Row = tuple[int, list[str]]  # fields, with their line's number

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from glove_jax.errors import GloveError
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
 from glove_jax.evaluation.analogies import score_analogies
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.ner.conll import EntitySet
@@ -13,8 +14,7 @@ from glove_jax.evaluation.ner.score import score_entities
 from glove_jax.evaluation.policy import Case, Missing, Policy, Prepared
 from glove_jax.evaluation.scores import Comparison, Scores
 from glove_jax.evaluation.similarity import score_similarity
-from glove_jax.files import PathLike
-from glove_jax.loading import VectorsLike, load
+from glove_jax.runs.loading import VectorsLike, load
 from glove_jax.vectors.geometry import Method
 
 Set = TypeVar("Set", AnalogySet, SimilaritySet, EntitySet)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from glove_jax.checks import check_choice
+from glove_jax._support.checks import check_choice
 from glove_jax.vectors.geometry import METHODS, Method, unit
 from glove_jax.vectors.vectors import Vectors
 

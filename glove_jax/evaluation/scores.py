@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from glove_jax._support.tables import Table, Tabular
 from glove_jax.evaluation.analogies import AnalogyScore
 from glove_jax.evaluation.ner.score import EntityScore
 from glove_jax.evaluation.policy import Policy
 from glove_jax.evaluation.similarity import SimilarityScore
-from glove_jax.tables import Table, Tabular
 
 Score = AnalogyScore | SimilarityScore | EntityScore
 _MEANING = "Accuracy, Spearman's rho or entity F1 (x 100)"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Float
 
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 
 
 class Anchor(NamedTuple):

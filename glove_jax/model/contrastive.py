@@ -14,8 +14,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array
 
 from glove_jax.model.objectives import Cell, Objective, Start, Survey
+from glove_jax.model.params import Params
 from glove_jax.model.start import Floats, random_vectors
-from glove_jax.params import Params
 
 LARGEST_EXPONENT = 16.0  # exp goes on as its tangent from here, where Q_ij is 9 million times P_j
 ACCUMULATOR = 2.7  # in mean counts squared

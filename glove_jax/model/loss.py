@@ -4,9 +4,9 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int
 
-from glove_jax.checks import check_choice
-from glove_jax.errors import GloveError
-from glove_jax.params import Params
+from glove_jax._support.checks import check_choice
+from glove_jax._support.errors import GloveError
+from glove_jax.model.params import Params
 
 TARGETS = {"log": jnp.log, "log1p": jnp.log1p}
 

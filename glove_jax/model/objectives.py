@@ -11,11 +11,11 @@ from jax.typing import ArrayLike
 from jaxtyping import Array
 from numpy.typing import NDArray
 
-from glove_jax.errors import GloveError
+from glove_jax._support.errors import GloveError
 from glove_jax.model.loss import cell_loss
+from glove_jax.model.params import Params
 from glove_jax.model.spectral import principal_vectors
 from glove_jax.model.start import Floats, fit_biases, random_vectors
-from glove_jax.params import Params
 
 ACCUMULATOR = 5000.0  # over dim, in mean weights squared; large, so that rare words are not overfitted early
 NOISE = 0.1  # of the random start, that stays beside the principal vectors

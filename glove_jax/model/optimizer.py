@@ -6,7 +6,7 @@ import optax
 from flax import struct
 from jax.typing import ArrayLike
 
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 
 BIAS_RATE = 0.05  # of the vectors' rate; at the full rate, analogies lose over a point
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from glove_jax.checks import check_choice
-from glove_jax.files import PathLike, staged
+from glove_jax._support.checks import check_choice
+from glove_jax._support.files import PathLike, staged
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow that white hides.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

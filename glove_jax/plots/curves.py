@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike
-from glove_jax.parallel import claim_cpu_devices
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.parallel import claim_cpu_devices
 from glove_jax.plots.canvas import VERBATIM, add_axes, add_legend, blank, colour
 from glove_jax.runs import Run
 

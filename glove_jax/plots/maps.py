@@ -7,10 +7,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from glove_jax.errors import GloveError
-from glove_jax.loading import VectorsLike, load
+from glove_jax._support.errors import GloveError
 from glove_jax.plots.canvas import add_legend, blank, colour
 from glove_jax.plots.labels import label_points
+from glove_jax.runs.loading import VectorsLike, load
 from glove_jax.vectors.geometry import Floats, unit
 from glove_jax.vectors.vectors import Vectors
 

@@ -6,11 +6,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, is_hidden, locked, writing
+from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest
+from glove_jax._support.options import differences
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, is_hidden, locked, writing
-from glove_jax.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest
-from glove_jax.options import differences
 from glove_jax.version import __version__
 
 CHECKPOINTS_FOLDER = "checkpoints"

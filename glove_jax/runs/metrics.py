@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from glove_jax.errors import GloveError
-from glove_jax.files import staged, writing
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import staged, writing
 
 METRICS_FILE = "metrics.jsonl"
 

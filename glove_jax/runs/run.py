@@ -8,15 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from glove_jax import npy
+from glove_jax._support import npy
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, staged
+from glove_jax._support.manifests import RUN_MANIFEST
+from glove_jax._support.tables import Table, Tabular
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, staged
-from glove_jax.manifests import RUN_MANIFEST
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 from glove_jax.runs.folder import MATRIX_FILE, PARAMS_FILE, TEXT_FILE
 from glove_jax.runs.metrics import Record, read_metrics
-from glove_jax.tables import Table, Tabular
 from glove_jax.vectors.vectors import Vectors
 
 

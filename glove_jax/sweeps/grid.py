@@ -5,9 +5,9 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.options import flag
 from glove_jax.counts.settings import WINDOWING, CountSettings
-from glove_jax.errors import GloveError
-from glove_jax.options import flag
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings, foreign_options
 
 AXES = (

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from glove_jax.checks import check_choice
-from glove_jax.files import staged
+from glove_jax._support.checks import check_choice
+from glove_jax._support.files import staged
+from glove_jax._support.tables import Table, Tabular
 from glove_jax.plots.grids import heat_map
 from glove_jax.runs import Run
 from glove_jax.sweeps.grid import text
-from glove_jax.tables import Table, Tabular
 
 Row = dict[str, Any]
 

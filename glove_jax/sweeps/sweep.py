@@ -8,19 +8,19 @@ import optax
 from jax.sharding import Mesh
 from matplotlib.figure import Figure
 
-from glove_jax import loading, plots
-from glove_jax.budget import Budget, Resources
+from glove_jax import plots
+from glove_jax._support.budget import Budget, Resources
+from glove_jax._support.errors import Diverged, GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.manifests import COUNTS_FOLDER, RUN_MANIFEST, SWEEP_MANIFEST
+from glove_jax._support.options import refuse_unknown
+from glove_jax._support.progress import log
+from glove_jax.counts.inputs import CountsSource, Input
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import WINDOWING, CountSettings
-from glove_jax.errors import Diverged, GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
-from glove_jax.files import PathLike
-from glove_jax.inputs import CountsSource, Input
-from glove_jax.manifests import COUNTS_FOLDER, RUN_MANIFEST, SWEEP_MANIFEST
-from glove_jax.options import refuse_unknown
-from glove_jax.progress import log
-from glove_jax.runs import Run
+from glove_jax.runs import Run, loading
 from glove_jax.runs.folder import claimed
 from glove_jax.sweeps.grid import AXES, Point, label, points_of
 from glove_jax.sweeps.results import Row, Sweep

@@ -15,11 +15,11 @@ import numpy as np
 import orbax.checkpoint as ocp
 from jax.sharding import Mesh
 
-from glove_jax.errors import GloveError, first_line
-from glove_jax.files import probe_write
-from glove_jax.params import Params
+from glove_jax._support.errors import GloveError, first_line
+from glove_jax._support.files import probe_write
+from glove_jax.model.params import Params
 from glove_jax.runs.folder import CHECKPOINTS_FOLDER
-from glove_jax.training.mesh import SPLIT, WHOLE, place
+from glove_jax.sharding.mesh import SPLIT, WHOLE, place
 from glove_jax.training.step import State
 
 LEAST_SECONDS_APART = 5

@@ -9,17 +9,17 @@ from pathlib import Path
 import psutil
 from jax.sharding import Mesh
 
-from glove_jax.budget import Budget, resident
+from glove_jax._support.budget import Budget, resident
+from glove_jax._support.errors import GloveError, PeerLost
+from glove_jax._support.files import check_space, size_text
+from glove_jax._support.progress import log
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.subsampling import subsample
-from glove_jax.errors import GloveError, PeerLost
-from glove_jax.files import check_space, size_text
-from glove_jax.progress import log
-from glove_jax.training import capacity
-from glove_jax.training.cache import Cache
-from glove_jax.training.mesh import batching_for
+from glove_jax.sharding import capacity
+from glove_jax.sharding.cache import Cache
+from glove_jax.sharding.mesh import batching_for
+from glove_jax.sharding.tiling import Tiling
 from glove_jax.training.plan import STEPS
-from glove_jax.training.tiling import Tiling
 from glove_jax.training.trainer import Trainer
 from glove_jax.version import __version__
 

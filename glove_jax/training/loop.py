@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from glove_jax._support.errors import Diverged, GloveError, Interrupted
+from glove_jax._support.manifests import RUN_MANIFEST
+from glove_jax._support.progress import log, progress
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import Diverged, GloveError, Interrupted
-from glove_jax.manifests import RUN_MANIFEST
 from glove_jax.model.anchor import Anchor
-from glove_jax.params import Params
-from glove_jax.progress import log, progress
+from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.runs.folder import checkpoint_epochs
 from glove_jax.runs.metrics import Record, append_metrics, read_metrics, write_metrics
+from glove_jax.sharding.capacity import Footprint
 from glove_jax.training import processes
-from glove_jax.training.capacity import Footprint
 from glove_jax.training.plan import Plan
 from glove_jax.training.signals import deferred_signals
 from glove_jax.training.step import Recipe, State

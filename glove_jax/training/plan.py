@@ -9,18 +9,18 @@ import optax
 import xxhash
 from jax.tree_util import Partial
 
-from glove_jax.errors import GloveError
+from glove_jax._support.errors import GloveError
 from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
 from glove_jax.model.objectives import Cell, CellLoss, Custom, Glove, Objective
 from glove_jax.model.optimizer import BIAS_RATE, Adagrad
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 from glove_jax.runs.folder import versions
-from glove_jax.training.gradient import PRECISION
-from glove_jax.training.layout import GROUPS
-from glove_jax.training.noise import SAMPLES
+from glove_jax.sharding.gradient import PRECISION
+from glove_jax.sharding.layout import GROUPS
+from glove_jax.sharding.noise import SAMPLES
+from glove_jax.sharding.tiling import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
-from glove_jax.training.tiling import CELLS_PER_WORD_AND_STEP, DENSITY, FEWEST_STEPS
 
 OBJECTIVES = {"glove": Glove, "softmax": Softmax, "sgns": SkipGram, "ivlbl": IvLBL}
 

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 import xxhash
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.progress import log
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.loading import VectorsLike, load, opened
-from glove_jax.params import Params
-from glove_jax.progress import log
+from glove_jax.model.params import Params
 from glove_jax.runs import Run
+from glove_jax.runs.loading import VectorsLike, load, opened
 
 
 class Pretrained:

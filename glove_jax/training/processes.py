@@ -11,8 +11,8 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from glove_jax.errors import GloveError, PeerLost, first_line
-from glove_jax.parallel import claim_cpu_devices
+from glove_jax._support.errors import GloveError, PeerLost, first_line
+from glove_jax._support.parallel import claim_cpu_devices
 from glove_jax.training.settings import Launch
 
 SECONDS_OF_SILENCE = 30  # after which a process counts as dead

@@ -7,20 +7,21 @@ from typing import Any
 
 from jax.sharding import Mesh
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.errors import GloveError
+from glove_jax._support.options import differences
 from glove_jax.counts.matrix import Counts
-from glove_jax.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import evaluate
-from glove_jax.options import differences
 from glove_jax.runs import Run
 from glove_jax.runs.folder import carried_over, is_complete
 from glove_jax.runs.metrics import Record
-from glove_jax.training import capacity, processes
-from glove_jax.training.cache import Cache
+from glove_jax.sharding import capacity
+from glove_jax.sharding.cache import Cache
+from glove_jax.sharding.mesh import available_devices, mesh_of, on_cpu, reporting_memory
+from glove_jax.training import processes
 from glove_jax.training.housing import house
 from glove_jax.training.loop import Loop, OnEpoch, check_reachable
-from glove_jax.training.mesh import available_devices, mesh_of, on_cpu, reporting_memory
 from glove_jax.training.plan import Plan
 from glove_jax.training.settings import Execution
 from glove_jax.training.trainer import Trainer

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from glove_jax.errors import GloveError
-from glove_jax.options import Options, flag, option
+from glove_jax._support.errors import GloveError
+from glove_jax._support.options import Options, flag, option
 
 DEFAULT_DIM = 100
 

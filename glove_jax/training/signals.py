@@ -6,7 +6,7 @@ import time
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from glove_jax.errors import Interrupted
+from glove_jax._support.errors import Interrupted
 
 ECHO_SECONDS = 0.5  # `timeout` and schedulers may signal both a process and its group
 

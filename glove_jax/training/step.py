@@ -17,9 +17,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 from glove_jax.model.anchor import Anchor
 from glove_jax.model.objectives import Objective
-from glove_jax.params import Params
-from glove_jax.training.gradient import Data, Scalar, add_step, pack, unpack
-from glove_jax.training.mesh import AXIS, SPLIT, WHOLE, sharding_of
+from glove_jax.model.params import Params
+from glove_jax.sharding.gradient import Data, Scalar, add_step, pack, unpack
+from glove_jax.sharding.mesh import AXIS, SPLIT, WHOLE, sharding_of
 
 # Numbers by word are on every device. Everything else is dealt out.
 DATA_SHARDING = Data._make(WHOLE if name in ("totals", "noise_weights") else SPLIT for name in Data._fields)

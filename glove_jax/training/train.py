@@ -6,17 +6,16 @@ from typing import Any
 import optax
 from jax.sharding import Mesh
 
-from glove_jax import loading
-from glove_jax.budget import Budget, Resources
+from glove_jax._support.budget import Budget, Resources
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.options import refuse_unknown
+from glove_jax.counts.inputs import CountsSource, Input
 from glove_jax.counts.settings import CountSettings
-from glove_jax.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
-from glove_jax.files import PathLike
-from glove_jax.inputs import CountsSource, Input
 from glove_jax.model.objectives import CellLoss
-from glove_jax.options import refuse_unknown
-from glove_jax.runs import Run
+from glove_jax.runs import Run, loading
 from glove_jax.runs.folder import claimed
 from glove_jax.training import processes
 from glove_jax.training.housing import layout_cache

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from glove_jax.model.contrastive import Contrastive
 from glove_jax.model.objectives import Corner, Objective
-from glove_jax.params import Params
-from glove_jax.training import noise, step
-from glove_jax.training.gradient import Data
-from glove_jax.training.layout import Floats, Ints, Layout, Segments, Tiles, draw_shifts
-from glove_jax.training.mesh import SPLIT, WHOLE, place
+from glove_jax.model.params import Params
+from glove_jax.sharding import noise
+from glove_jax.sharding.gradient import Data
+from glove_jax.sharding.layout import Floats, Ints, Layout, Segments, Tiles, draw_shifts
+from glove_jax.sharding.mesh import SPLIT, WHOLE, place
+from glove_jax.sharding.stream import Stream
+from glove_jax.training import step
 from glove_jax.training.step import Recipe, State
-from glove_jax.training.stream import Stream
 
 
 class Trainer:

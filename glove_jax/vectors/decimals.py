@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.parallel import in_threads
+from glove_jax._support.parallel import in_threads
 from glove_jax.vectors.geometry import Floats
 
 NUMBERS_IN_A_BLOCK = 1 << 18

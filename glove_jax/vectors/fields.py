@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike
-from glove_jax.progress import log
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.progress import log
 
 Line = tuple[int, str]  # with its number in the file
 _BLANKS = re.compile(r"[ \t]+")  # not \s: a word may hold U+00A0, U+0085 or U+2028

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from glove_jax._support.files import open_binary, unpacked
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
-from glove_jax.files import open_binary, unpacked
 from glove_jax.vectors import npz, projector, word2vec
 
 VECTOR_FORMATS = ("glove", "word2vec", "word2vec-binary", "stanford-bin", "npz", "projector")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_text
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_text
 from glove_jax.vectors.fields import split
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.text import parse_numbers

@@ -1,8 +1,8 @@
 """From the records of a file to Vectors."""
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike
-from glove_jax.progress import log
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.progress import log
 from glove_jax.vectors.geometry import Floats
 from glove_jax.vectors.vectors import Vectors, has_repeats
 

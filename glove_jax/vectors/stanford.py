@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from glove_jax.checks import check_choice
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_binary
-from glove_jax.params import Params
+from glove_jax._support.checks import check_choice
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_binary
+from glove_jax.model.params import Params
 from glove_jax.vectors.geometry import Floats
 from glove_jax.vectors.vectors import first_not_finite
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_text
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_text
 from glove_jax.vectors.fields import Line, choose_delimiter, line_error, number, skip_heading, split
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.vectors import Vectors, first_not_finite

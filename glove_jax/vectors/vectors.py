@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glove_jax.checks import check_choice, check_positive
-from glove_jax.errors import GloveError
-from glove_jax.spelling import unknown_word
-from glove_jax.tables import Table, Tabular
+from glove_jax._support.checks import check_choice, check_positive
+from glove_jax._support.errors import GloveError
+from glove_jax._support.spelling import unknown_word
+from glove_jax._support.tables import Table, Tabular
 from glove_jax.vectors.geometry import METHODS, Floats, Method, analogy_terms, unit
 
 if TYPE_CHECKING:

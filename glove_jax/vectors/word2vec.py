@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, open_binary
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, open_binary
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.vectors import Vectors
 

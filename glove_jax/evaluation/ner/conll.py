@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from glove_jax import datasets
-from glove_jax.errors import GloveError
+from glove_jax._support import datasets
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, is_hidden, open_text, unpacked
+from glove_jax._support.progress import log
 from glove_jax.evaluation.ner.entities import as_bio
-from glove_jax.files import PathLike, is_hidden, open_text, unpacked
-from glove_jax.progress import log
 from glove_jax.vectors.fields import choose_delimiter, line_error, skip_heading, split
 
 MOST_HEADINGS = 2

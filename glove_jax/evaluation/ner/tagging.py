@@ -8,12 +8,12 @@ import numpy as np
 import optax
 from numpy.typing import NDArray
 
+from glove_jax._support.parallel import claim_cpu_devices
+from glove_jax._support.progress import progress
 from glove_jax.evaluation.ner.conll import EntitySet
 from glove_jax.evaluation.ner.crf import Tagger
 from glove_jax.evaluation.ner.entities import Tally, f1, tally
 from glove_jax.evaluation.ner.features import Batch, Encoded
-from glove_jax.parallel import claim_cpu_devices
-from glove_jax.progress import progress
 
 PENALTY = 0.1  # the loss gains PENALTY |weights|^2 / 2
 PATIENCE = 25  # iterations without a better dev F1, as in the paper

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from jax.sharding import Mesh
 
-from glove_jax.budget import Budget
-from glove_jax.errors import GloveError
-from glove_jax.files import size_text
+from glove_jax._support.budget import Budget
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import size_text
 from glove_jax.model.start import FEATURE_DIMS
-from glove_jax.training.layout import Layout
-from glove_jax.training.mesh import on_cpu
-from glove_jax.training.stream import PIECE_BYTES, PIECES_IN_HAND
+from glove_jax.sharding.layout import Layout
+from glove_jax.sharding.mesh import on_cpu
+from glove_jax.sharding.stream import PIECE_BYTES, PIECES_IN_HAND
 
 TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
 SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in a step or a checkpoint

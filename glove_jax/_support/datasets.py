@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from glove_jax.errors import GloveError, suggestion
-from glove_jax.files import PathLike, writing
+from glove_jax._support.errors import GloveError, suggestion
+from glove_jax._support.files import PathLike, writing
 
 CACHE_VARIABLE = "GLOVE_JAX_DATA"
 Kind = Literal["corpus", "vectors", "analogies", "similarity", "ner"]

@@ -17,8 +17,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from glove_jax.errors import GloveError
-from glove_jax.progress import log
+from glove_jax._support.errors import GloveError
+from glove_jax._support.progress import log
 
 if sys.version_info >= (3, 14):
     from compression import zstd

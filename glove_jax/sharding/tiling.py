@@ -8,12 +8,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.budget import Budget
+from glove_jax._support.budget import Budget
+from glove_jax._support.parallel import in_threads
+from glove_jax._support.tape import release, spans
 from glove_jax.counts.blocks import Rows, transposed
 from glove_jax.counts.matrix import Counts
-from glove_jax.parallel import in_threads
-from glove_jax.tape import release, spans
-from glove_jax.training.layout import (
+from glove_jax.sharding.layout import (
     Batching,
     Bools,
     Floats,

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from jax.sharding import Mesh
 
+from glove_jax._support.files import stage_of, staged
+from glove_jax._support.tape import advise
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
-from glove_jax.files import stage_of, staged
-from glove_jax.tape import advise
-from glove_jax.training.layout import Batching, Form, Layout
-from glove_jax.training.stream import Stream
-from glove_jax.training.tiling import Tiling
+from glove_jax.sharding.layout import Batching, Form, Layout
+from glove_jax.sharding.stream import Stream
+from glove_jax.sharding.tiling import Tiling
 
 LAYOUT_FOLDER = ".glove-jax-layout"
 KEY_FILE, LAYOUT_FILE = "key.json", "layout.npz"

@@ -5,7 +5,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.tape import stretches
+from glove_jax._support.tape import stretches
 
 
 def append(file: IO[bytes], array: NDArray[Any], total: int) -> None:

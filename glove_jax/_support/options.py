@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from glove_jax.errors import GloveError, suggestion
+from glove_jax._support.errors import GloveError, suggestion
 
 
 @dataclass(frozen=True)

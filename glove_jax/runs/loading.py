@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from glove_jax import datasets
-from glove_jax.checks import check_positive
+from glove_jax._support import datasets
+from glove_jax._support.checks import check_positive
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike
+from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike
-from glove_jax.manifests import COUNTS_MANIFEST, RUN_MANIFEST
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.vectors import npz, projector, stanford, text, word2vec
 from glove_jax.vectors.formats import detect, own_vocabulary

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, size_text
-from glove_jax.options import Options, option
-from glove_jax.parallel import cores
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, size_text
+from glove_jax._support.options import Options, option
+from glove_jax._support.parallel import cores
 
 UNITS = {"k": 1, "m": 2, "g": 3, "t": 4}  # powers of 1000
 WORKING_BYTES = 64  # of a block in a thread's hands: its input, its result, and the results that wait

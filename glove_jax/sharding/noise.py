@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from glove_jax.training.layout import Floats, Layout, deal, dealt_shape
+from glove_jax.sharding.layout import Floats, Layout, deal, dealt_shape
 
 SAMPLES = 32  # for each block, side and step
 

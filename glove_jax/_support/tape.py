@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from glove_jax.files import writing
+from glove_jax._support.files import writing
 
 STRETCH = 1 << 20  # items
 

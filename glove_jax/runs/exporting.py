@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glove_jax.checks import check_choice, check_positive
+from glove_jax._support.checks import check_choice, check_positive
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import COMPRESSIONS, PathLike, check_vacant, staged, unpacked
+from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.errors import GloveError
-from glove_jax.files import COMPRESSIONS, PathLike, check_vacant, staged, unpacked
-from glove_jax.loading import VectorsLike, has_params, load, load_params, opened
-from glove_jax.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
-from glove_jax.params import Params
+from glove_jax.model.params import Params
 from glove_jax.runs import Run
+from glove_jax.runs.loading import VectorsLike, has_params, load, load_params, opened
 from glove_jax.vectors import npz, projector, stanford, text, word2vec
 from glove_jax.vectors.formats import VECTOR_FORMATS, own_vocabulary
 from glove_jax.vectors.vectors import Vectors

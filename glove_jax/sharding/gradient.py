@@ -19,10 +19,10 @@ from jaxtyping import Array, Float, Int
 
 from glove_jax.model.contrastive import Contrastive
 from glove_jax.model.objectives import Cell, Objective
-from glove_jax.params import Params
-from glove_jax.training.layout import Segments, Tiles
-from glove_jax.training.noise import Draws
-from glove_jax.training.stream import Stream
+from glove_jax.model.params import Params
+from glove_jax.sharding.layout import Segments, Tiles
+from glove_jax.sharding.noise import Draws
+from glove_jax.sharding.stream import Stream
 
 PRECISION = "highest"  # accelerators default to TF32 or bfloat16, too coarse for the biases in the products
 WIDEST_JOINT_GATHER = 80

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from glove_jax.errors import GloveError
-from glove_jax.files import PathLike, staged
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, staged
 
 
 class Manifest:

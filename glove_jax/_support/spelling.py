@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import islice
 
-from glove_jax.errors import UnknownWordError, suggestion
+from glove_jax._support.errors import UnknownWordError, suggestion
 
 COMMON_WORDS = 20_000
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from numbers import Integral
 
-from glove_jax.errors import GloveError
+from glove_jax._support.errors import GloveError
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

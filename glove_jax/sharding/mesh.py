@@ -8,9 +8,9 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from glove_jax.errors import GloveError, first_line
-from glove_jax.parallel import claim_cpu_devices
-from glove_jax.training.layout import Batching
+from glove_jax._support.errors import GloveError, first_line
+from glove_jax._support.parallel import claim_cpu_devices
+from glove_jax.sharding.layout import Batching
 
 AXIS = "devices"
 SPLIT = PartitionSpec(AXIS)  # by words for parameters and optimiser state, by shares for counts

@@ -8,18 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from glove_jax.budget import Budget, Resources
+from glove_jax._support.budget import Budget, Resources
+from glove_jax._support.errors import GloveError, PeerLost
+from glove_jax._support.files import PathLike
+from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
+from glove_jax._support.options import differences, flag
+from glove_jax._support.progress import log
 from glove_jax.corpus.sources import Corpus
 from glove_jax.corpus.tokens import Tokens, read_tokens
 from glove_jax.counts.counting import check_cluster, count_tokens, origin_of
 from glove_jax.counts.formats import import_counts, is_counts_file
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
-from glove_jax.errors import GloveError, PeerLost
-from glove_jax.files import PathLike
-from glove_jax.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
-from glove_jax.options import differences, flag
-from glove_jax.progress import log
 from glove_jax.runs.folder import has_saved_from
 
 Input = Counts | Corpus

@@ -13,10 +13,10 @@ from jax import lax
 from jax.experimental import io_callback
 from jax.sharding import Mesh
 
-from glove_jax.errors import GloveError
-from glove_jax.parallel import in_threads
-from glove_jax.training.layout import Ints
-from glove_jax.training.mesh import AXIS
+from glove_jax._support.errors import GloveError
+from glove_jax._support.parallel import in_threads
+from glove_jax.sharding.layout import Ints
+from glove_jax.sharding.mesh import AXIS
 
 PIECE_BYTES = 4_000_000  # or one batch, if that is more
 PIECES_IN_HAND = 3  # two buffers, and the step's own copy

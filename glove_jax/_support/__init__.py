@@ -1,0 +1,1 @@
+"""Errors, options, progress, files, tapes and budgets: nothing about GloVe."""
