@@ -22,11 +22,13 @@ class Rule:
     metavar: str | None = None
 
     def check(self, name: str, value: Any) -> Any:
-        """Return `value` as a plain int, float or str."""
+        """Return `value` as a plain bool, int, float or str."""
         if self.kind is str:
             value = os.fspath(value) if isinstance(value, os.PathLike) else value
             valid = isinstance(value, str) and (not self.choices or value in self.choices)
             wanted = " or ".join(self.choices) or "text"
+        elif self.kind is bool:
+            valid, wanted = value in (True, False), "True or False"
         else:
             family: Any = numbers.Integral if self.kind is int else numbers.Real
             valid = isinstance(value, family)

@@ -31,6 +31,11 @@ def add_flags(
     section = parser.add_argument_group(title)
     for option in fields(group)[len(fields(apart_from)) :]:
         rule = option.metadata["rule"]
+        if rule.kind is bool:  # a switch, which is off unless it is given
+            section.add_argument(
+                flag(option.name), action="store_true", default=argparse.SUPPRESS, help=rule.help
+            )
+            continue
         default = "" if option.default is None else f" (default: {option.default})"
         metavar = rule.metavar or "|".join(rule.choices) or ("N" if rule.kind is int else "X")
         section.add_argument(
