@@ -144,7 +144,7 @@ def test_resuming_with_other_counts_or_a_newer_format_is_refused(tmp_path, refus
     with pytest.raises(GloveError, match="different counts"):
         train(glove_jax.count(tmp_path / "longer.txt", window=4), finished)
     config = shutil.copytree(finished, tmp_path / "newer") / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"version": 2}))
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"version": 3}))
     assert "upgrade" in refused("train", corpus, *FLAGS, "--out", tmp_path / "newer")
 
 

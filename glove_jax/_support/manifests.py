@@ -29,20 +29,21 @@ class Manifest:
         content = self._content(folder)
         if content is None:
             raise GloveError(f"{folder} is not a {self.kind} folder: it has no readable {self.name} of ours")
-        if content.get("version") != self.version:
+        if content.get("version") not in range(1, self.version + 1):
             raise GloveError(
                 f"{folder} has {self.kind} format {content.get('version')}, "
-                f"and this release reads format {self.version}: upgrade glove-jax"
+                f"and this release reads up to format {self.version}: upgrade glove-jax"
             )
         return content
 
     def write(self, folder: PathLike, content: dict[str, Any]) -> None:
+        """Content that was read keeps its own version."""
         stamped = {"format": self.format, "version": self.version} | content
         with staged(Path(folder) / self.name, overwrite=True) as path:
             path.write_text(json.dumps(stamped, indent=2) + "\n")
 
 
 COUNTS_MANIFEST = Manifest("counts.json", "counts", version=1)
-RUN_MANIFEST = Manifest("config.json", "run", version=1)
+RUN_MANIFEST = Manifest("config.json", "run", version=2)
 SWEEP_MANIFEST = Manifest("sweep.json", "sweep", version=1)
 COUNTS_FOLDER = "counts"  # inside a run trained from text

@@ -35,7 +35,7 @@ def loss(runs: Runs) -> Figure:
     figure, axes = blank("epoch", "loss")
     named = _by_name(runs)
     for name, run in named.items():
-        if not (points := [(record["epoch"], record["loss"]) for record in run.metrics if "loss" in record]):
+        if not (points := [(record["epoch"], record["loss"]) for record in run.history if "loss" in record]):
             raise GloveError(f"{name} has no finished epoch with a loss to plot")
         _line(axes, *np.transpose(points), marker=".")
     if axes.dataLim.ymax > 10 * axes.dataLim.ymin > 0:
@@ -48,7 +48,7 @@ def loss(runs: Runs) -> Figure:
 def learning(runs: Runs, benchmark: str | None = None) -> Figure:
     """Draw a benchmark's score against epochs and against training time. By default, the first scored."""
     named = _by_name(runs)
-    scored = (name for run in named.values() for record in run.metrics for name in record.get("scores", ()))
+    scored = (name for run in named.values() for record in run.history for name in record.get("scores", ()))
     benchmark = benchmark or next(scored, "any benchmark")
     figure, by_epoch = blank("epoch", "", (11, 4), columns=2)
     by_time = add_axes(figure, "seconds of training", "", 2, sharey=by_epoch)

@@ -10,12 +10,11 @@ from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, locked, writing
 from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest
 from glove_jax._support.options import differences
-from glove_jax.corpus.vocabulary import VOCABULARY_FILE
+from glove_jax._support.progress import log
+from glove_jax.runs.results import Results
 from glove_jax.version import __version__
 
 CHECKPOINTS_FOLDER = "checkpoints"
-MATRIX_FILE, TEXT_FILE, PARAMS_FILE = "vectors.npy", "vectors.txt", "params.npz"
-RESULT_FILES = (VOCABULARY_FILE, MATRIX_FILE, TEXT_FILE, PARAMS_FILE)
 
 
 @contextlib.contextmanager
@@ -85,6 +84,13 @@ def has_saved_from(folder: Path, counts: str) -> bool:
 
 
 def is_complete(folder: Path | None, config: dict[str, Any]) -> bool:
-    """Whether the results that `config` asks for are in `folder` already."""
-    done = config["finished"][-1:] == [config["settings"].get("epochs", 0)]
-    return folder is not None and done and all((folder / name).exists() for name in RESULT_FILES)
+    """Whether the results that `config` asks for are in `folder` already, and undamaged."""
+    if folder is None or config["finished"][-1:] != [config["settings"].get("epochs", 0)]:
+        return False
+    results = Results(folder, RUN_MANIFEST.read(folder))
+    try:
+        results.check()
+    except GloveError:
+        log.info(f"some results in {folder} are missing or damaged, and will be written again")
+        return False
+    return True

@@ -1,22 +1,18 @@
 """The result of training."""
 
 import itertools
-import zipfile
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from glove_jax._support import npy
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import PathLike, staged
+from glove_jax._support.files import PathLike
 from glove_jax._support.manifests import RUN_MANIFEST
 from glove_jax._support.tables import Table, Tabular
-from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
+from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.params import Params
-from glove_jax.runs.folder import MATRIX_FILE, PARAMS_FILE, TEXT_FILE
 from glove_jax.runs.metrics import Record, read_metrics
+from glove_jax.runs.results import Results, write_results
 from glove_jax.vectors.vectors import Vectors
 
 
@@ -27,7 +23,8 @@ class Run(Tabular):
         vectors: W + W~, ready for queries.
         params: W, W~, b and b~ as NumPy arrays, in the order of `vocabulary`.
         config: What was computed: settings, versions and fingerprints.
-        metrics: A record for each epoch.
+        metrics: A record for each epoch that led to `vectors`, or for each so far if there are none yet.
+        history: A record for each epoch so far, even those of an extension that has not finished.
         scores: The final scores, if the call that returned this run named benchmarks.
         path: The run folder, or None for a run in memory.
     """
@@ -52,64 +49,45 @@ class Run(Tabular):
         """Make a run of its parts, and write its results if it has a folder."""
         finished = sorted({*config["finished"], config["settings"].get("epochs", 0)})
         run = cls(config | {"finished": finished, "words": len(vocabulary)}, folder)
-        run.vocabulary, run.params, run.metrics = vocabulary, params, metrics
+        run.vocabulary, run.params, run.history = vocabulary, params, metrics
         run.vectors = Vectors(vocabulary.words, params.summed)
         if folder is not None:
-            run._write(folder)
+            run.config["checksums"] = write_results(folder, vocabulary, run.vectors, params)
+            RUN_MANIFEST.write(folder, run.config)  # last, since it declares the results finished
         return run
-
-    def _write(self, folder: Path) -> None:
-        from glove_jax.vectors.text import write_text
-
-        self.vocabulary.save(folder / VOCABULARY_FILE, overwrite=True)
-        with (  # all three are written before any is replaced
-            staged(folder / MATRIX_FILE, overwrite=True) as matrix,
-            staged(folder / TEXT_FILE, overwrite=True) as text,
-            staged(folder / PARAMS_FILE, overwrite=True) as params,
-        ):
-            np.savez(params, **self.params._asdict())
-            write_text(text, self.vectors)
-            with matrix.open("wb") as file:
-                npy.append(file, self.vectors.matrix, len(self.vectors))
-        RUN_MANIFEST.write(folder, self.config)  # last, since it declares the results finished
 
     def _folder(self) -> Path:
         assert self.path is not None, "a run in memory has all its parts"
         return self.path
 
-    def _finished_folder(self) -> Path:
+    def _results(self) -> Results:
         if self.config["diverged"] and not self.config["finished"]:
             raise GloveError(f"{self.path} has no vectors: it diverged in epoch {self.config['diverged']}")
         if not self.config["finished"]:
             raise GloveError(f"{self.path} has not finished training: run its command again to resume")
-        return self._folder()
-
-    def _arrays(self, name: str) -> Any:
-        path = self._finished_folder() / name
-        try:
-            loaded = np.load(path)
-            if isinstance(loaded, np.ndarray):
-                return loaded
-            with loaded:
-                return dict(loaded)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise GloveError(f"{path} is missing or damaged: remove it and run its command again") from error
+        return Results(self._folder(), self.config)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.of_folder(self._finished_folder())
+        return self._results().vocabulary()
 
     @cached_property
     def vectors(self) -> Vectors:
-        return Vectors(self.vocabulary.words, self._arrays(MATRIX_FILE))
+        return Vectors(self.vocabulary.words, self._results().matrix())
 
     @cached_property
     def params(self) -> Params:
-        return Params(**self._arrays(PARAMS_FILE))
+        return self._results().params()
 
     @cached_property
-    def metrics(self) -> list[Record]:
+    def history(self) -> list[Record]:
         return read_metrics(self._folder())
+
+    @property
+    def metrics(self) -> list[Record]:
+        if not self.config["finished"] or "epochs" not in self.config["settings"]:
+            return self.history
+        return [record for record in self.history if record["epoch"] <= self.config["finished"][-1]]
 
     def unloaded(self) -> Self:
         """The same run, holding no arrays until they are asked for again, if it has a folder."""
@@ -121,10 +99,10 @@ class Run(Tabular):
 
     def scores_by_epoch(self, benchmark: str) -> list[tuple[int, float, float]]:
         """The epoch, the seconds of training so far and the score, each time a benchmark was scored."""
-        clock = itertools.accumulate(record["seconds"] for record in self.metrics)
+        clock = itertools.accumulate(record["seconds"] for record in self.history)
         points = [
             (m["epoch"], t, m.get("scores", {}).get(benchmark))
-            for m, t in zip(self.metrics, clock, strict=True)
+            for m, t in zip(self.history, clock, strict=True)
         ]
         return [point for point in points if point[2] is not None]
 

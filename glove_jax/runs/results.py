@@ -1,0 +1,140 @@
+"""A finished run's files: writing them, and reading them back only if they are as they were written."""
+
+import hashlib
+import zipfile
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from glove_jax._support import npy
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import staged
+from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
+from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
+from glove_jax.model.params import Params
+from glove_jax.vectors.vectors import Vectors
+
+MATRIX_FILE, TEXT_FILE, PARAMS_FILE = "vectors.npy", "vectors.txt", "params.npz"
+RESULT_FILES = (VOCABULARY_FILE, MATRIX_FILE, TEXT_FILE, PARAMS_FILE)
+SAMPLED_LINES = 64  # of a format 1 run's vectors.txt
+
+
+def write_results(folder: Path, vocabulary: Vocabulary, vectors: Vectors, params: Params) -> dict[str, str]:
+    """Return each file's checksum. All the files are written before any is replaced."""
+    from glove_jax.vectors.text import write_text
+
+    with ExitStack() as stack:
+        new = {name: stack.enter_context(staged(folder / name, overwrite=True)) for name in RESULT_FILES}
+        vocabulary.save(new[VOCABULARY_FILE])
+        np.savez(new[PARAMS_FILE], **params._asdict())
+        write_text(new[TEXT_FILE], vectors)
+        with new[MATRIX_FILE].open("wb") as file:
+            npy.append(file, vectors.matrix, len(vectors))
+        return {name: _checksum(path) for name, path in new.items()}
+
+
+def _checksum(path: Path) -> str:
+    if path.name == VOCABULARY_FILE:  # a copy by way of Windows may have other line ends
+        return xxhash.xxh3_128_hexdigest(path.read_bytes().replace(b"\r", b""))
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+class Results:
+    """The files in `folder` that `config` describes.
+
+    Format 1 has no checksums, so its files are compared with one another instead.
+    """
+
+    def __init__(self, folder: Path, config: dict[str, Any]) -> None:
+        self._folder, self._config = folder, config
+        self._checksums: dict[str, str] | None = config.get("checksums")
+
+    def vocabulary(self) -> Vocabulary:
+        with self._reading(VOCABULARY_FILE):
+            vocabulary = Vocabulary.of_folder(self._folder)
+            if not self._checksums:
+                self._compare_with_counts(vocabulary)
+        if not self._checksums:
+            with self._reading(MATRIX_FILE) as path:
+                self._compare_with_text(vocabulary.words, np.load(path, mmap_mode="r"))
+        return vocabulary
+
+    def matrix(self) -> NDArray[np.float32]:
+        with self._reading(MATRIX_FILE) as path:
+            matrix = np.load(path)
+        if not self._checksums and not matrix[:, 0].all():  # a block that the disk lost reads as zeros
+            self.params()
+        return matrix
+
+    def params(self) -> Params:
+        with self._reading(PARAMS_FILE) as path, np.load(path) as arrays:
+            params = Params(*(arrays[name] for name in Params._fields))
+        if not self._checksums:
+            with self._reading(MATRIX_FILE) as path:
+                if not np.array_equal(params.summed, np.load(path, mmap_mode="r")):
+                    raise ValueError(f"it is not the sum of the vectors in {PARAMS_FILE}")
+        return params
+
+    def check(self) -> None:
+        """Refuse results of which any file is missing or damaged."""
+        for name in RESULT_FILES:
+            with self._reading(name) as path:
+                path.stat()
+        if not self._checksums:
+            self.vocabulary()
+            self.params()
+
+    @contextmanager
+    def _reading(self, name: str) -> Generator[Path]:
+        path = self._folder / name
+        try:
+            if self._checksums and _checksum(path) != self._checksums.get(name):
+                raise ValueError("it has changed since it was written")
+            yield path
+        except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
+            if RUN_MANIFEST.read(self._folder)["finished"] != self._config["finished"]:
+                raise GloveError(
+                    f"{self._folder} has trained on since it was loaded: load it again"
+                ) from None
+            cause = error.__cause__ if isinstance(error, GloveError) else error
+            raise GloveError(
+                f"{path} is missing or damaged ({getattr(cause, 'strerror', None) or cause}): "
+                "run the command that last trained it, which writes the results again"
+            ) from error
+
+    def _compare_with_counts(self, vocabulary: Vocabulary) -> None:
+        if len(vocabulary) != self._config["words"]:
+            raise ValueError(f"it has {len(vocabulary):,} words, not {self._config['words']:,}")
+        try:
+            kept = COUNTS_MANIFEST.read(self._folder / COUNTS_FOLDER)["fingerprint"]
+            counted = (self._folder / COUNTS_FOLDER / VOCABULARY_FILE).read_bytes().split()
+        except (GloveError, OSError):
+            return  # the vectors do not need their counts
+        own = (self._folder / VOCABULARY_FILE).read_bytes().split()
+        if kept == self._config["fingerprints"].get("counts") and own[: len(counted)] != counted:
+            raise ValueError(f"its words differ from those of {COUNTS_FOLDER}/{VOCABULARY_FILE}")
+
+    def _compare_with_text(self, words: list[str], matrix: NDArray[np.float32]) -> None:
+        if matrix.shape != (len(words), self._config["settings"]["dim"]):
+            raise ValueError(f"it has the shape {matrix.shape}")
+        if not (text := self._folder / TEXT_FILE).exists():
+            return
+        sampled = {fields[0]: fields[1:] for fields in _sample(text) if len(fields) == 1 + matrix.shape[1]}
+        for row, word in enumerate(words):
+            if word in sampled and not np.allclose(np.array(sampled[word], float), matrix[row], 1e-5, 1e-30):
+                raise ValueError(f"with {VOCABULARY_FILE}, it gives {word!r} another vector than {TEXT_FILE}")
+
+
+def _sample(path: Path) -> Generator[list[str]]:
+    """The fields of whole lines at even distances through a file."""
+    with path.open("rb") as file:
+        for offset in np.linspace(0, path.stat().st_size, SAMPLED_LINES, endpoint=False, dtype=int):
+            if file.seek(offset):
+                file.readline()
+            yield file.readline().decode(errors="replace").rstrip("\r\n").split(" ")
