@@ -12,6 +12,7 @@ import sys
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -39,7 +40,7 @@ _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile
 
 def is_hidden(name: str) -> bool:
     """Whether a file in a folder or archive is the system's rather than the user's."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in Path(name).parts)
+    return any(part.startswith(".") or part == "__MACOSX" for part in Path(name).parts if part != "..")
 
 
 def unpacked(path: Path) -> Path:
@@ -50,16 +51,37 @@ def unpacked(path: Path) -> Path:
 def zip_members(path: PathLike) -> Generator[zipfile.Path]:
     """The visible files of a zip archive, sorted. It stays open, since each opening reads its whole list."""
     with _reading(path), zipfile.ZipFile(path) as archive:
-        names = sorted(f.filename for f in archive.infolist() if not f.is_dir() and not is_hidden(f.filename))
-        yield from (zipfile.Path(archive, name) for name in names)
+        names = _file_names(path, archive)
+        if hidden := list(filter(is_hidden, names)):
+            log.info(f"{path}: skipping hidden files: {_listed(hidden)}")
+        yield from (zipfile.Path(archive, name) for name in names if not is_hidden(name))
 
 
-def _open_member(path: PathLike, member: Member, stack: ExitStack) -> IO[bytes]:
+def _file_names(path: PathLike, archive: zipfile.ZipFile) -> list[str]:
+    names = Counter(file.filename for file in archive.infolist() if not file.is_dir())
+    if repeated := [name for name, times in names.items() if times > 1]:  # zipfile would find only the last
+        raise GloveError(f"{path} holds several files named {repeated[0]}: unpack the one you want")
+    return sorted(names)
+
+
+def _listed(names: list[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + more
+
+
+def _open_member(path: PathLike, member: Member, stack: ExitStack, quiet: bool) -> IO[bytes]:
     if not isinstance(member, zipfile.Path):
-        names = [member] if member else [inside.at for inside in zip_members(path)]
-        if len(names) != 1:
-            raise GloveError(f"{path} holds {len(names)} files, not one: unpack the one you want")
-        member = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)), names[0])
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        names = _file_names(path, archive)
+        wanted = [name for name in names if (name == member if member else not is_hidden(name))]
+        if member and not wanted:
+            raise GloveError(f"{path} lacks {member}: its files are {_listed(names)}")
+        if len(wanted) != 1:
+            raise GloveError(f"{path} holds {len(names)} files ({_listed(names)}): unpack the one you want")
+        names.remove(wanted[0])
+        if names and not quiet:
+            log.info(f"{path}: reading {wanted[0]}, and not {_listed(names)}")
+        member = zipfile.Path(archive, wanted[0])
     try:
         return stack.enter_context(member.open("rb"))
     except RuntimeError as error:  # a password, or a method of compression that Python lacks
@@ -75,17 +97,18 @@ def _reading(name: PathLike) -> Generator[None]:
 
 
 @contextmanager
-def open_binary(path: PathLike, member: Member = None) -> Generator[IO[bytes]]:
+def open_binary(path: PathLike, member: Member = None, *, quiet: bool = False) -> Generator[IO[bytes]]:
     """Open a file, unpacked as its suffix says, or `-` for standard input.
 
-    A zip archive with several files needs `member`. A failure to read becomes a GloveError.
+    A zip archive with several files needs `member`, and a note names the others unless `quiet` is set.
+    A failure to read becomes a GloveError.
     """
     suffix = Path(path).suffix.lower()
     with _reading(path), ExitStack() as stack:
         if path == "-":
             yield sys.stdin.buffer
         elif suffix == ".zip":
-            yield _open_member(path, member, stack)
+            yield _open_member(path, member, stack, quiet)
         else:
             yield stack.enter_context(COMPRESSIONS.get(suffix, open)(path, "rb"))
 
@@ -96,13 +119,14 @@ def open_text(
     member: Member = None,
     *,
     encoding: str = "utf-8",
+    errors: str = "strict",
     newline: str | None = None,
     advice: str = "save it as UTF-8",
 ) -> Generator[IO[str]]:
     """`open_binary`, decoded, without any UTF-8 byte order mark. `advice` ends a decoding error."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with open_binary(path, member) as raw:
-        text = io.TextIOWrapper(raw, codec, newline=newline)  # type: ignore[type-var]
+        text = io.TextIOWrapper(raw, codec, errors, newline)  # type: ignore[type-var]
         try:
             yield text
         except UnicodeError as error:

@@ -22,7 +22,7 @@ def detect(path: Path, has_vocabulary: bool = False) -> str:
         return "projector"
     if path.exists() and not path.is_file():  # a pipe can be read only once
         return "glove"
-    with open_binary(path) as file:
+    with open_binary(path, quiet=True) as file:
         head = file.read(1 << 16)
     named_binary, looks_binary = unpacked(path).suffix.lower() == ".bin", bool(_CONTROL.search(head))
     if head.startswith(npz.MAGIC):
