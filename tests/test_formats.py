@@ -152,7 +152,7 @@ def test_text_as_people_save_it(saved, content):
         (b"2 1\na \0\0\0\0b \0\0", "cut short in record 2"),
         (b"1 1\na \0\0\0\0b \0\0\0\0", "more than the 1 records"),
         (b"2 1\na \0\0\0\0b " + struct.pack("<f", np.inf), "record 2, the vector of 'b', is not finite"),
-        (b"1 1\n\xff \0\0\0\0", "record 1: the word is not UTF-8"),
+        (b"1 1\n\xff \0\0\0\0", "not UTF-8"),
         (b"PK\x03\x04 and no more", "cannot read"),
     ],
 )

@@ -51,6 +51,8 @@ def export(
         counts: Take a run's counts, not its vectors. The stanford format always does.
         limit, header, vocab, model: As in `load`.
     """
+    if os.fspath(out) == "-":
+        raise GloveError("export cannot write to standard output: give --out the name of a file")
     out = Path(out)
     check_choice("format", format, dict.fromkeys(VECTOR_FORMATS + COUNTS_FORMATS))
     outputs = [out, own_vocabulary(out)] if format == "stanford-bin" else [out]

@@ -18,7 +18,7 @@ def split(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         fields = _BLANKS.split(line.strip(" \t"))
     elif delimiter == "\t":
-        fields = [_unquoted(field.strip(" ")) for field in line.split("\t")]
+        fields = [unquoted(field.strip(" ")) for field in line.split("\t")]
     else:
         try:
             fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -30,9 +30,13 @@ def split(line: str, delimiter: str) -> list[str]:
     return fields
 
 
-def _unquoted(field: str) -> str:
-    """Between tabs, a quotation mark that is not one of a pair is part of the word."""
-    return field[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")+"', field) else field
+def unquoted(field: str) -> str:
+    """A quotation mark inside quotes is doubled, or as R writes it, escaped. A lone one is part of a word."""
+    if re.fullmatch(r'"([^"]|"")+"', field):
+        return field[1:-1].replace('""', '"')
+    if re.fullmatch(r'"([^"]|(?<=\\)")+"', field):
+        return field[1:-1].replace('\\"', '"')
+    return field
 
 
 def choose_delimiter(lines: Iterable[Line], fits: Callable[[Sequence[str]], bool], order: str) -> str:

@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+from glove_jax._support.errors import GloveError
 from glove_jax._support.files import open_binary, unpacked
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 from glove_jax.vectors import npz, projector, word2vec
 
 VECTOR_FORMATS = ("glove", "word2vec", "word2vec-binary", "stanford-bin", "npz", "projector")
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")  # FASTTEXT_FILEFORMAT_MAGIC_INT32 in its source
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 
 
@@ -25,6 +27,11 @@ def detect(path: Path, has_vocabulary: bool = False) -> str:
     with open_binary(path, quiet=True) as file:
         head = file.read(1 << 16)
     named_binary, looks_binary = unpacked(path).suffix.lower() == ".bin", bool(_CONTROL.search(head))
+    if head.startswith(_FASTTEXT_MAGIC):
+        raise GloveError(
+            f"{path} is a fastText model, not a file of vectors: give its .vec file, or pass the result of "
+            "gensim's load_facebook_vectors to Vectors.from_gensim"
+        )
     if head.startswith(npz.MAGIC):
         return "npz"
     if header := word2vec.HEADER.match(head):

@@ -6,6 +6,7 @@ import numpy as np
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_binary
+from glove_jax._support.progress import log
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.vectors import Vectors
 
@@ -24,11 +25,14 @@ def read_npz(path: PathLike, limit: int | None = None) -> Vectors:
     with open_binary(path) as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = [np.asarray(array) for array in archive.values()]
+                arrays = {name: np.asarray(array) for name, array in archive.items()}
         except ValueError as error:
             raise GloveError(f"{path} is damaged or holds pickled objects, which are never loaded") from error
-    lists = [array for array in arrays if array.ndim == 1 and array.dtype.kind == "U"]
-    matrices = [array for array in arrays if array.ndim == 2 and array.dtype.kind in "fiu"]
-    if len(lists) != 1 or len(matrices) != 1 or len(lists[0]) != len(matrices[0]):
+    lists = [name for name, array in arrays.items() if array.ndim == 1 and array.dtype.kind == "U"]
+    matrices = [name for name, array in arrays.items() if array.ndim == 2 and array.dtype.kind in "fiu"]
+    if len(lists) != 1 or len(matrices) != 1 or len(arrays[lists[0]]) != len(arrays[matrices[0]]):
         raise GloveError(f"{path} must hold one array of words, and one matrix with a row for each")
-    return from_records(path, lists[0][:limit].tolist(), matrices[0][:limit])
+    words, matrix = arrays.pop(lists[0]), arrays.pop(matrices[0])
+    if arrays:
+        log.info(f"{path}: reading {lists[0]} and {matrices[0]}, and not {', '.join(arrays)}")
+    return from_records(path, words[:limit].tolist(), matrix[:limit])

@@ -7,6 +7,7 @@ import numpy as np
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_text
+from glove_jax.vectors.damage import KEEP_BYTES
 from glove_jax.vectors.fields import split
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.text import parse_numbers
@@ -30,7 +31,7 @@ def write_projector(folder: PathLike, vectors: Vectors) -> None:
 
 def read_projector(folder: PathLike, limit: int | None = None) -> Vectors:
     folder = Path(folder)
-    with open_text(folder / LABELS) as file:
+    with open_text(folder / LABELS, errors=KEEP_BYTES) as file:
         labels = [label for line in file if (label := line.strip(" \t\n"))]
     if labels and "\t" in labels[0]:  # several columns have a header, and the word comes first
         labels = [label.partition("\t")[0] for label in labels[1:]]

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_text
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.vectors.fields import Line, choose_delimiter, line_error, number, skip_heading, split
+from glove_jax.vectors.damage import KEEP_BYTES, check_encoding
+from glove_jax.vectors.fields import Line, choose_delimiter, line_error, number, skip_heading, split, unquoted
 from glove_jax.vectors.records import from_records
 from glove_jax.vectors.vectors import Vectors, first_not_finite
 
@@ -48,7 +49,7 @@ def read_text(
     """Read either layout. Unless `header` says otherwise, a first line of two integers is a header."""
     words: list[str] = []
     numbers = bytearray()  # grows in place, where joining blocks would need the memory twice
-    with open_text(path, member) as file:
+    with open_text(path, member, errors=KEEP_BYTES) as file:
         lines = ((n, line) for n, line in enumerate(file, 1) if line.strip(" \t\n"))
         sample = list(islice(lines, LINES_IN_A_SAMPLE))
         layout = _layout(path, sample, header)
@@ -58,6 +59,8 @@ def read_text(
             new_words, values = _plain_block(block, layout) or _any_block(path, block, layout)
             words += new_words
             numbers += values.tobytes()
+    if layout.delimiter == " " and all(" " in word or unquoted(word) != word for word in words):  # as in R
+        words = list(map(unquoted, words))
     if layout.promised is not None:
         _check_length(path, words, layout.promised, stopped=len(words) == limit)
     return from_records(path, words, np.frombuffer(numbers, np.float32).reshape(-1, layout.dim))
@@ -67,7 +70,11 @@ def _layout(path: PathLike, sample: list[Line], header: bool | None) -> _Layout:
     delimiter = choose_delimiter(sample, _is_vector, "\t ;,")
     rows = [(n, fields) for n, line in sample if (fields := split(line, delimiter))]
     widths = Counter(len(fields) - 1 for _, fields in rows if _is_vector(fields) and not _sizes(fields))
+    if not widths:
+        check_encoding(path, "".join(line for _, line in sample))
     dim = widths.most_common(1)[0][0] if widths else 1
+    if delimiter == " " and dim > 1:  # with one dimension, a title such as "My run 2" would be a phrase
+        rows = [(n, _with_phrase(fields, dim)) for n, fields in rows]
     if len(rows) > 5 and all("." in fields[0] and number(fields[0]) is not None for _, fields in rows[1:]):
         raise GloveError(f"{path} holds numbers but no words: each line must start with its word")
     promised = None
@@ -90,6 +97,14 @@ def _layout(path: PathLike, sample: list[Line], header: bool | None) -> _Layout:
 
 def _is_vector(fields: Sequence[str]) -> bool:
     return len(fields) > 1 and all(number(field) is not None for field in fields[1:])
+
+
+def _with_phrase(fields: list[str], dim: int) -> list[str]:
+    """Join the parts of a word such as "ice cream". If one is a number, the row may just be too long."""
+    parts = fields[:-dim]
+    if len(parts) < 2 or any(number(part) is not None for part in parts[1:]):
+        return fields
+    return [unquoted(" ".join(parts)), *fields[-dim:]]
 
 
 def _sizes(fields: Sequence[str]) -> tuple[int, int] | None:
@@ -116,7 +131,7 @@ def _plain_block(block: list[Line], layout: _Layout) -> tuple[Sequence[str], NDA
 
     delimiter = "\t" if layout.delimiter == " " and "\t" in block[0][1] else layout.delimiter
     words, _, rows = zip(*[line.rstrip(" \n").partition(delimiter) for _, line in block], strict=True)
-    numbers, joined = "\n".join(rows).encode(), "".join(words)
+    numbers, joined = "\n".join(rows).encode(errors=KEEP_BYTES), "".join(words)
     marked = any(mark in joined for mark in (" \t" if layout.delimiter == " " else ' \t"'))
     if marked or not all(words) or numbers.translate(None, b"0123456789+-.eE\n" + delimiter.encode()):
         return None
@@ -131,6 +146,8 @@ def _plain_block(block: list[Line], layout: _Layout) -> tuple[Sequence[str], NDA
 
 def _any_block(path: PathLike, block: list[Line], layout: _Layout) -> tuple[list[str], NDArray[np.float32]]:
     rows = [(n, fields) for n, line in block if (fields := split(line, layout.delimiter))]
+    if layout.delimiter == " ":
+        rows = [(n, _with_phrase(fields, layout.dim)) for n, fields in rows]
     for n, fields in rows:
         if not fields[0]:
             raise line_error(path, n, "the word is missing")
