@@ -169,7 +169,7 @@ def test_toy_words_are_not_taken_for_a_header(saved, words):
         (SimilaritySet, PAIRS.replace("8", "high"), "line 2: the score 'high'"),
         (SimilaritySet, PAIRS.replace(" ", ",").replace("7.5", "7,5"), "line 1: expected 3 fields, found 4"),
         (SimilaritySet, "word1 word2 score\n" + PAIRS.replace("7.5", "n/a"), "line 2: the score 'n/a'"),
-        (SimilaritySet, "left,right,ann,bob\ncat,dog,1,2\n", "'ann' or 'bob'"),
+        (SimilaritySet, "left,right,ann,bob\ncat,dog,1,2\n", "3 'ann', 4 'bob'.*--columns"),
     ],
 )
 def test_a_damaged_benchmark_is_named_with_its_line(saved, kind, content, cause):

@@ -102,9 +102,9 @@ def test_files_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     "text, cause",
     [
-        (CLEAN + "Oslo S-LOC\n", "line 8: expected a token, then O, B-TYPE or I-TYPE"),
+        (CLEAN + "Oslo LOC\n", "line 8: expected a token and a tag"),
         (CLEAN.replace("\n", "\n\n"), "no sentence of two tokens"),
-        ("1 Ann B-PER\n2 ran O\n", "numbers in its first column"),
+        ("1 B-PER\n2 O\n", "cannot tell which columns"),
         ("a O\n" * 6000, "over 5,000 tokens"),
         ("a O\nb O\n\n" * 20, "no entities among its train sentences"),
     ],

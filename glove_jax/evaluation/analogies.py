@@ -36,9 +36,11 @@ class AnalogyScore:
 def score_analogies(vectors: Prepared, benchmark: AnalogySet) -> AnalogyScore:
     names = list(benchmark.sections)
     section = np.repeat(np.arange(len(names)), [len(rows) for rows in benchmark.sections.values()])
-    words = (word for rows in benchmark.sections.values() for row in rows for word in row)
+    words = [word for rows in benchmark.sections.values() for row in rows for word in row]
     questions = np.fromiter(map(vectors.id, words), np.int64).reshape(-1, 4)
     covered = (questions >= 0).all(1)
+    if not covered.any():
+        vectors.warn_uncovered(benchmark.name, words)
     correct = np.zeros_like(covered)
     correct[covered] = _answered(vectors, questions[covered])
 

@@ -1,12 +1,14 @@
 """The choices that change a score, and vectors prepared under them."""
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from glove_jax._support.checks import check_choice
+from glove_jax._support.progress import log
 from glove_jax.vectors.geometry import METHODS, Method, unit
 from glove_jax.vectors.vectors import Vectors
 
@@ -35,6 +37,17 @@ class Policy:
         return f"case {case}; missing words {missing}; columns {columns}; {METHODS[self.method]}"
 
 
+def fold_case(word: str) -> str:
+    """Not `str.casefold`, which would make one word of the German "Maße" and "Masse".
+
+    >>> fold_case("Maße"), fold_case("İstanbul")
+    ('maße', 'istanbul')
+    """
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFC", word.lower().replace("i\N{COMBINING DOT ABOVE}", "i"))
+
+
 class Prepared:
     """Vectors as a policy sees them.
 
@@ -46,7 +59,7 @@ class Prepared:
     def __init__(self, vectors: Vectors, policy: Policy) -> None:
         self.policy = policy
         self.matrix = unit(vectors.matrix.T).T if policy.normalize_columns else vectors.matrix
-        self._key: Callable[[str], str] = str.casefold if policy.case == "fold" else str
+        self._key: Callable[[str], str] = fold_case if policy.case == "fold" else str
         self._ids: dict[str, int] = {}
         rows = map(self._ids.setdefault, map(self._key, vectors.words), range(len(vectors)))
         self.first_form = np.fromiter(rows, np.int64)
@@ -54,3 +67,9 @@ class Prepared:
     def id(self, word: str) -> int:
         """The row of a word's most frequent form, or -1."""
         return self._ids.get(self._key(word), -1)
+
+    def warn_uncovered(self, benchmark: str, words: Iterable[str]) -> None:
+        """Show some of the words that are missing: they may have a suffix, or be another column's."""
+        if missing := list(dict.fromkeys(word for word in words if self.id(word) < 0)):
+            shown = ", ".join(repr(word[:40]) for word in missing[:5])
+            log.warning(f"warning: nothing in {benchmark} is covered: the vectors lack words such as {shown}")

@@ -26,6 +26,8 @@ def score_similarity(vectors: Prepared, benchmark: SimilaritySet) -> SimilarityS
     ids = np.array([(vectors.id(a), vectors.id(b)) for a, b, _ in benchmark.pairs], np.int64).reshape(-1, 2)
     judged = np.array([score for _, _, score in benchmark.pairs])
     covered = (ids >= 0).all(1)
+    if not covered.any():
+        vectors.warn_uncovered(benchmark.name, (word for a, b, _ in benchmark.pairs for word in (a, b)))
     first, second = unit(vectors.matrix[ids.T].astype(np.float64))
     # Rounded, so that pairs of a word with itself (SCWS has many) tie rather than rank by rounding error.
     cosines = np.where(covered, (first * second).sum(1).round(12), 0)

@@ -12,13 +12,22 @@ Tally = NDArray[np.int64]  # [..., 3]: entities that are right, that were found,
 
 
 def as_bio(tags: Sequence[str]) -> list[str]:
-    """Mark every entity's start. IOB1 does so only between two entities of one type.
+    """Mark every entity's start with B, and the rest of it with I.
+
+    IOB1 marks a start only between two entities of one type. BIOES, BMES and BILOU also mark an entity's
+    middle (M), its end (E or L), and one of a single token (S or U).
 
     >>> as_bio(["I-PER", "I-PER", "B-PER", "I-LOC", "O"])
     ['B-PER', 'I-PER', 'B-PER', 'B-LOC', 'O']
+    >>> as_bio(["B-PER", "M-PER", "E-PER", "S-PER"])
+    ['B-PER', 'I-PER', 'I-PER', 'B-PER']
     """
-    pairs = zip(["O", *tags], tags, strict=False)
-    return [f"B{tag[1:]}" if tag != "O" and tag[1:] != before[1:] else tag for before, tag in pairs]
+
+    def marked(before: str, tag: str) -> str:
+        goes_on = before[0] in "BIM" and tag[0] in "IMEL" and tag[1:] == before[1:]
+        return tag if tag == "O" else ("I" if goes_on else "B") + tag[1:]
+
+    return list(map(marked, ["O", *tags], tags))
 
 
 def entities(tags: Sequence[str]) -> set[tuple[str, int, int]]:

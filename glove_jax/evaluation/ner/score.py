@@ -40,7 +40,9 @@ def score_entities(vectors: Prepared, benchmark: EntitySet) -> EntityScore:
     ids = np.fromiter(map(vectors.id, encoded.words), np.int64)
     rows = LENGTH * unit(vectors.matrix[ids].astype(np.float32)) * (ids >= 0)[:, None]
     dev_f1, found = train_and_tag(benchmark, encoded, rows)
-    known = [vectors.id(word) >= 0 for sentence in benchmark.test for word in sentence.words]
+    tokens = [word for sentence in benchmark.test for word in sentence.words]
+    if not any(known := [vectors.id(word) >= 0 for word in tokens]):
+        vectors.warn_uncovered(benchmark.name, tokens)
     samples = resampled(found)
     return EntityScore(
         name=benchmark.name,
