@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glove_jax import plots
     from glove_jax._support.errors import Diverged, GloveError
     from glove_jax.baselines.baseline import baseline
+    from glove_jax.corpus.columns import Texts
     from glove_jax.corpus.tokens import documents, vocab
     from glove_jax.corpus.vocabulary import Vocabulary
     from glove_jax.corpus.words import tokenize
@@ -38,6 +39,7 @@ _HOMES = {
     "merge": "counts.merging",
     "vocab": "corpus.tokens",
     "documents": "corpus.tokens",
+    "Texts": "corpus.columns",
     "tokenize": "corpus.words",
     "Vocabulary": "corpus.vocabulary",
     "Counts": "counts.matrix",
@@ -74,6 +76,7 @@ __all__ = [
     "Params",
     "Run",
     "SimilaritySet",
+    "Texts",
     "Vectors",
     "Vocabulary",
     "__version__",

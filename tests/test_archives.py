@@ -22,7 +22,8 @@ def zipped(tmp_path):
 
 def test_hidden_files_are_named_once(zipped, capsys):
     path = zipped(".notes/a.txt", "../b.txt", "__MACOSX/._b.txt")
-    assert [member.at for member in zip_members(path)] == ["../b.txt"]
+    with zip_members(path) as members:
+        assert [member.at for member in members] == ["../b.txt"]
     assert "skipping hidden files: .notes/a.txt, __MACOSX/._b.txt" in capsys.readouterr().err
     assert load(path).matrix.tolist() == [[1.5]]
     assert capsys.readouterr().err == f"{path}: reading ../b.txt, and not .notes/a.txt, __MACOSX/._b.txt\n"
@@ -36,4 +37,4 @@ def test_several_files_of_vectors_are_refused_by_name(zipped):
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 def test_two_files_of_one_name_are_refused(zipped):
     with pytest.raises(GloveError, match=r"several files named a\.txt"):
-        list(zip_members(zipped("a.txt", "a.txt")))
+        load(zipped("a.txt", "a.txt"))

@@ -107,9 +107,9 @@ def test_the_words_tokeniser(text, tokens):
     assert glove_jax.tokenize(text) == tokens.split(" ")
 
 
-def test_whitespace_drops_cr_and_keeps_long_tokens_whole(tmp_path):
+def test_whitespace_ends_a_line_at_cr_and_keeps_long_tokens_whole(tmp_path):
     long = "é" * 3000
-    counts = count_bytes(tmp_path, f"a\rb {long}\r\n".encode(), tokenize="whitespace")
+    counts = count_bytes(tmp_path, f"a\rab {long}\r\n".encode(), tokenize="whitespace")
     assert cells_of(counts) == {("ab", long): 1, (long, "ab"): 1}
 
 

@@ -69,7 +69,8 @@ class Lab:
         if fraction == 1:
             return glove_jax.count(self.corpus, out=path, **self.size.counting | changes)
         tokens = self.counts().vocabulary.frequencies.sum() // fraction
-        settings = {"window": self.size.counting["window"], "vocab": path.with_name("counts") / "vocab.txt"}
+        vocab = path.with_name("counts") / "vocab.txt"
+        settings: dict[str, Any] = {"window": self.size.counting["window"], "vocab": vocab}
         return glove_jax.count(self._first(tokens), out=path, **settings | changes)
 
     def sizes(self, fraction: int) -> dict[str, int]:

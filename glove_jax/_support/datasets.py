@@ -171,7 +171,7 @@ def cache_folder() -> Path:
 
 def find(source: PathLike, kind: Kind) -> Dataset | None:
     """The data that `source` names, or None if it is a path. A path that exists wins over a name."""
-    if not isinstance(source, str) or Path(source).exists():
+    if not isinstance(source, str) or os.path.exists(source):  # noqa: PTH110 - it may be too long a name
         return None
     known = {_plain(name): name for name in names(kind)}
     if name := known.get(_plain(source)):

@@ -48,13 +48,14 @@ def unpacked(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path
 
 
-def zip_members(path: PathLike) -> Generator[zipfile.Path]:
+@contextmanager
+def zip_members(path: PathLike) -> Generator[list[zipfile.Path]]:
     """The visible files of a zip archive, sorted. It stays open, since each opening reads its whole list."""
     with _reading(path), zipfile.ZipFile(path) as archive:
         names = _file_names(path, archive)
         if hidden := list(filter(is_hidden, names)):
             log.info(f"{path}: skipping hidden files: {_listed(hidden)}")
-        yield from (zipfile.Path(archive, name) for name in names if not is_hidden(name))
+        yield [zipfile.Path(archive, name) for name in names if not is_hidden(name)]
 
 
 def _file_names(path: PathLike, archive: zipfile.ZipFile) -> list[str]:
@@ -83,9 +84,11 @@ def _open_member(path: PathLike, member: Member, stack: ExitStack, quiet: bool) 
             log.info(f"{path}: reading {wanted[0]}, and not {_listed(names)}")
         member = zipfile.Path(archive, wanted[0])
     try:
-        return stack.enter_context(member.open("rb"))
+        file = stack.enter_context(member.open("rb"))
     except RuntimeError as error:  # a password, or a method of compression that Python lacks
         raise GloveError(f"cannot read {path}: {error}; unpack it first") from error
+    unpack = COMPRESSIONS.get(Path(member.name).suffix.lower())
+    return stack.enter_context(unpack(file, "rb")) if unpack else file
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def _word2vec(method: str, source: CountsSource, options: dict[str, Any], folder
             "method": method,
             **asdict(settings),
             "window": counting.window,
-            "tokenize": tokens.tokenize,
+            **tokens.rules.recorded(),
         },
         "fingerprints": {"corpus": tokens.fingerprint},
         "versions": versions("gensim"),

@@ -8,7 +8,7 @@ from typing import Any
 from glove_jax._support.options import Options, flag
 from glove_jax.cli.parser import Parser
 
-CORPUS_HELP = "a text file (plain or compressed), a folder, - for standard input, or a name such as text8"
+CORPUS_HELP = "text or a table (plain or compressed), a folder, - for standard input, or a name: text8"
 INPUT_HELP = "a corpus, a counts folder, or Stanford's cooccurrence file (.bin) with --vocab"
 
 

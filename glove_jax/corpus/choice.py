@@ -10,21 +10,23 @@ from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike
 from glove_jax._support.progress import log
 from glove_jax.corpus import words
-from glove_jax.corpus.settings import CorpusSettings
+from glove_jax.corpus.settings import CorpusSettings, TokenRules
 from glove_jax.corpus.vocabulary import Vocabulary
 
 MOST_WORDS = 100_000_000
 BYTES_PER_WORD = 400  # while the words are sorted and looked up
 
 
-def fixed_words(path: PathLike, tokenize: str) -> list[str]:
+def fixed_words(path: PathLike, rules: TokenRules) -> list[str]:
     listed = Vocabulary.load(path).words
-    if tokenize == "whitespace":
+    if rules.tokenize == "whitespace":
         return listed
     try:
-        return Vocabulary.from_words(map(words.normalize, listed)).words
+        return Vocabulary.from_words(words.normalize(word, rules.keep_case) for word in listed).words
     except GloveError as error:
-        raise GloveError(f"{path}: in lower case, {error}; --tokenize whitespace keeps case") from None
+        if rules.keep_case:
+            raise GloveError(f"{path}: with accents and apostrophes spelt one way, {error}") from None
+        raise GloveError(f"{path}: in lower case, {error}; --keep-case keeps capitals") from None
 
 
 def with_frequencies(fixed: list[str], totals: Iterator[tuple[str, int]]) -> Vocabulary:

@@ -21,6 +21,7 @@ from glove_jax._support.parallel import in_threads
 from glove_jax._support.progress import progress
 from glove_jax._support.tape import Tape, release, spans
 from glove_jax.corpus import pieces, words
+from glove_jax.corpus.settings import TokenRules
 
 LINE_END, GAP = 0, 1  # the numbers before those of words
 BYTES_PER_ENTRY = 250  # of a Python dictionary, with its key and value, while it grows or is sorted
@@ -47,8 +48,8 @@ class Section(NamedTuple):
 class Lexicon:
     """The costly Unicode rules see each distinct piece once, however often it occurs."""
 
-    def __init__(self, tokenize: str) -> None:
-        self._tokenize, self._letters = tokenize, 0
+    def __init__(self, rules: TokenRules) -> None:
+        self._rules, self._letters = rules, 0
         self._pieces = pieces.Numbering()
         self._words = defaultdict(itertools.count(2).__next__, {"\n": LINE_END, " ": GAP})
         self._parts, self._starts = array("i"), array("q", [0])  # piece k is parts[starts[k] : starts[k + 1]]
@@ -69,8 +70,8 @@ class Lexicon:
 
     def _learn(self, text: str) -> None:
         """A gap ends each new piece, so that one call can split them all."""
-        if self._tokenize == "words":
-            split = words.split_keeping_gaps(text)
+        if self._rules.tokenize == "words":
+            split = words.split_keeping_gaps(text, self._rules.keep_case)
         else:
             split = [" "] * (2 * text.count(" "))
             split[::2] = text.split(" ")[:-1]
@@ -119,15 +120,15 @@ class _Pages:
             yield Page(fields[::3], list(map(int, fields[1::3])), list(map(int, fields[2::3])))
 
 
-def scan(blocks: Iterator[bytes], tokenize: str, budget: Budget, tape: Tape | None) -> list[Section]:
+def scan(blocks: Iterator[bytes], rules: TokenRules, budget: Budget, tape: Tape | None) -> list[Section]:
     """Number the words of a text onto `tape`, if there is one."""
-    room, shelf, lexicon = budget.spare() // 3, _Shelf(budget), Lexicon(tokenize)
+    room, shelf, lexicon = budget.spare() // 3, _Shelf(budget), Lexicon(rules)
     first = done = 0
     with progress("reading", " tokens") as advance:
         for block in in_threads(pieces.split, blocks, min(budget.workers, MOST_READERS)):
             if lexicon.bytes > room:
                 shelf.add(slice(first, done), lexicon.page())
-                first, lexicon = done, Lexicon(tokenize)
+                first, lexicon = done, Lexicon(rules)
             numbers = lexicon.numbers(block)
             if tape is not None:
                 tape.append(numbers)

@@ -3,114 +3,183 @@
 import io
 import itertools
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from glove_jax._support import datasets
+from glove_jax._support.budget import Budget
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import Member, PathLike, is_hidden, open_text, unpacked, zip_members
-from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST
+from glove_jax._support.files import PathLike, open_text, unpacked
 from glove_jax._support.parallel import in_threads
 from glove_jax._support.progress import log
-from glove_jax.corpus.settings import CorpusSettings
-from glove_jax.corpus.vocabulary import VOCABULARY_FILE
+from glove_jax.corpus import columns, diagnosis, formats
+from glove_jax.corpus.blocks import Sizes, row_blocks, slices, text_blocks, token_blocks
+from glove_jax.corpus.columns import Columns, Texts
+from glove_jax.corpus.listing import File, files_of
+from glove_jax.corpus.settings import CorpusSettings, TokenRules
 
-Corpus = PathLike | Iterable[PathLike] | Iterable[Sequence[str]]
+Corpus = PathLike | Texts | Columns | Iterable[PathLike | Columns | Sequence[str]]
 
 BLOCK = 4_000_000  # characters
 LEAST_READ_AHEAD = 1_000_000  # bytes of a compressed file
 LONGEST_TOKEN = 40_000_000  # characters
 BYTES_PER_CHARACTER = 1000  # of a block, at worst, for all the blocks in hand to take a third of the memory
+BYTES_PER_ROW_CHARACTER = 32  # a row is held as a line, a value and a text, at up to 4 bytes a character
+
+ADVICE = "name its encoding with --encoding, or, if it is Parquet, give --corpus-format parquet"
 
 
 @dataclass(frozen=True)
 class Text:
-    """Blocks of documents, which end at LF, and the rule that splits them into tokens."""
+    """Blocks of documents, which end at LF, and the rules that apply to them."""
 
     blocks: Iterator[bytes]
-    tokenize: str
+    rules: TokenRules
 
 
-def open_corpus(corpus: Corpus, settings: CorpusSettings, spare: int, skip: PathLike | None = None) -> Text:
-    """Open paths or token lists, in blocks that suit `spare` bytes. `skip` may lie inside a corpus folder."""
-    if isinstance(corpus, io.IOBase):
-        raise GloveError("a corpus is a path or an iterable of token lists, not an open file")
-    items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+class Block(NamedTuple):
+    text: bytes
+    is_tokenized: bool  # it came as token lists
+
+
+def open_corpus(corpus: Corpus, settings: CorpusSettings, budget: Budget, skip: PathLike | None) -> Text:
+    """Open a corpus, in blocks that suit the spare memory. `skip` may lie inside a corpus folder."""
+    spare = budget.spare()
     size = min(BLOCK, spare // BYTES_PER_CHARACTER)
+    sizes = Sizes(size, LONGEST_TOKEN if size == BLOCK else 10 * size, spare // BYTES_PER_ROW_CHARACTER)
+    first, blocks = _peek(_Reader(settings, sizes, budget.folder, skip).corpus(corpus))
+    if first and first.is_tokenized:
+        return Text(_all_alike(blocks, True), TokenRules("whitespace"))
+    keep_case = settings.keep_case and settings.tokenize == "words"  # whitespace keeps it anyway
+    texts = diagnosis.refusing_unsegmented(_all_alike(blocks, False), settings.tokenize)
+    if settings.document == "line":
+        texts = diagnosis.warning_if_wrapped(texts)
+    return Text(texts, TokenRules(settings.tokenize, keep_case, settings.document))
+
+
+def _peek(items: Iterable[Any]) -> tuple[Any, Iterator[Any]]:
+    """The first item, or None, and then all of them."""
+    items = iter(items)
     head = list(itertools.islice(items, 1))
-    items = itertools.chain(head, items)
-    if not head or not isinstance(head[0], str | os.PathLike):
-        return Text(_token_blocks(items, size), "whitespace")  # the caller has tokenised already
-    skipped = {Path(path).resolve() for path in (skip, settings.vocab) if path}
-    # Listed before any is read, so that a missing file is reported at once.
-    files = [file for path in items for file in _files(path, skipped)]
-    blocks = (
-        block
-        for path in files
-        for member in _members(path)
-        for block in _file_blocks(path, member, settings, size)
-    )
-    return Text(blocks, settings.tokenize)
+    return head[0] if head else None, itertools.chain(head, items)
 
 
-def _files(name: PathLike, skipped: set[Path]) -> Iterator[PathLike]:
-    if name == "-":
-        yield name
-        return
-    path = datasets.resolve(name, "corpus")
-    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises if given a long text for a name
-        raise GloveError(f"cannot read {str(name)[:200]}: no such file or folder")
-    if _is_output(path):
-        raise GloveError(f"{name} is a folder of counts or runs, not a corpus")
-    yield from _walk(path, skipped) if path.is_dir() else [path]
+def _all_alike(blocks: Iterator[Block], is_tokenized: bool) -> Iterator[bytes]:
+    for block in blocks:
+        if block.is_tokenized != is_tokenized:
+            raise GloveError("part of the corpus is text and part is token lists: count them apart")
+        yield block.text
 
 
-def _members(path: PathLike) -> Iterable[Member]:
-    return zip_members(path) if Path(path).suffix.lower() == ".zip" else [None]
+@dataclass
+class _Reader:
+    settings: CorpusSettings
+    sizes: Sizes
+    spill: Path | None
+    skip: PathLike | None
+    nulls: int = 0
+
+    def corpus(self, corpus: Corpus) -> Iterator[Block]:
+        field = self.settings.text_field
+        if isinstance(corpus, io.IOBase):
+            raise GloveError("a corpus is not an open file: give its path, or glove_jax.Texts(file)")
+        if isinstance(corpus, Texts):
+            strings = corpus.strings
+            if isinstance(strings, Mapping) or columns.is_table(strings) or not isinstance(strings, Iterable):
+                raise GloveError(
+                    f"Texts takes strings, not a {type(strings).__name__}; a table needs no Texts"
+                )
+            yield from self.rows([strings] if isinstance(strings, str) else strings, "Texts")
+        elif isinstance(corpus, Mapping) or columns.is_table(corpus):
+            yield from self.rows(columns.column_of(corpus, field), f"the {type(corpus).__name__}")
+        else:
+            yield from self.items([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+        if self.nulls:
+            log.info(f"rows skipped, as their text is null or missing: {self.nulls:,}")
+
+    def items(self, given: Any) -> Iterator[Block]:
+        """Paths, tables, dicts or token lists, as the first shows."""
+        if not isinstance(given, Iterable) and not hasattr(given, "__getitem__"):
+            raise GloveError(
+                f"a corpus is paths, a table, Texts or token lists, not a {type(given).__name__}"
+            )
+        first, items = _peek(given)
+        field = self.settings.text_field
+        if isinstance(first, str | os.PathLike):
+            for file in files_of(items, self.settings, self.skip):
+                yield from self.file(file)
+        elif columns.is_table(first):
+            values = itertools.chain.from_iterable(columns.column_of(table, field) for table in items)
+            yield from self.rows(values, "the tables")
+        elif isinstance(first, Mapping):
+            yield from self.rows(columns.field_of(items, field, "the corpus"), "the corpus")
+        else:
+            first, documents = _peek(self.numbered(items))
+            if first and isinstance(first[1], str):
+                raise GloveError("raw strings are given as glove_jax.Texts(strings)")
+            yield from (Block(text, True) for text in token_blocks(documents, "document", self.sizes.block))
+
+    def file(self, file: File) -> Iterator[Block]:
+        field, sizes = self.settings.text_field, self.sizes
+        if file.format == "parquet":
+            yield from self.rows(formats.parquet_column(file, field, sizes, self.spill), file.name)
+            return
+        with (
+            open_text(file.path, file.member, encoding=self.settings.encoding, advice=ADVICE) as text,
+            closing(_reads(text, sizes.block, ahead=_is_worth_a_thread(Path(file.path)))) as reads,
+        ):
+            head = text.read(diagnosis.HEAD)
+            if "\0" in head[:1024]:
+                raise GloveError(f"{file.name} has NUL characters, so it is binary or UTF-16: {ADVICE}")
+            format = file.format or diagnosis.format_of(head, field, file.name)
+            if not file.format and field != CorpusSettings.text_field:
+                raise GloveError(
+                    f"--text-field names a column, but {file.name} is read as text: give --corpus-format"
+                )
+            chunks = itertools.chain(slices(head, sizes.block), itertools.takewhile(bool, reads))
+            if format == "text":
+                for block in text_blocks(chunks, self.settings.document, file.name, sizes):
+                    yield Block(block, False)
+            else:
+                yield from self.rows(formats.text_rows(chunks, format, field, file.name, sizes), file.name)
+
+    def rows(self, values: Iterable[Any], name: str) -> Iterator[Block]:
+        """A column of texts or of token lists, as its first value shows."""
+        first, rows = _peek(self.numbered(values))
+        if first is None:
+            return
+        if isinstance(first[1], Iterable) and not isinstance(first[1], str | Mapping):
+            yield from (Block(text, True) for text in token_blocks(rows, f"{name}, row", self.sizes.block))
+        else:
+            blocks = row_blocks(_strings(rows, name), self.settings.document, name, self.sizes)
+            yield from (Block(text, False) for text in blocks)
+
+    def numbered(self, values: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """The values that are not null, each after the number of its row."""
+        for number, value in enumerate(values, 1):
+            if not isinstance(value, str):
+                value = value.as_py() if hasattr(value, "as_py") else value  # one of Arrow's scalars
+                if columns.is_null(value):
+                    self.nulls += 1
+                    continue
+                if isinstance(value, bytes):  # older writers of Parquet do not mark strings as such
+                    value = self.decoded(value, number)
+            yield number, value
+
+    def decoded(self, value: bytes, number: int) -> str:
+        try:
+            return value.decode(self.settings.encoding)
+        except UnicodeError:
+            raise GloveError(f"row {number} is not {self.settings.encoding} text: give --encoding") from None
 
 
-def _is_output(path: Path) -> bool:
-    return any(manifest.marks(path) for manifest in (COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST))
-
-
-def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    skipped = skipped | {folder.resolve()}  # a link back to a folder above would never end
-    for path in sorted(folder.iterdir()):
-        if is_hidden(path.name) or path.resolve() in skipped:
-            continue
-        if path.name == VOCABULARY_FILE:
-            log.info(f"skipping {path}, as a vocabulary; name it as a corpus to count it")
-        elif not path.is_dir():
-            yield path
-        elif not _is_output(path):
-            yield from _walk(path, skipped)
-
-
-def _file_blocks(path: PathLike, member: Member, settings: CorpusSettings, size: int) -> Iterator[bytes]:
-    advice = "name its encoding with --encoding"
-    like_stanford = settings.tokenize == "whitespace"  # CR is dropped rather than read as a line end
-    longest = LONGEST_TOKEN if size == BLOCK else 10 * size
-    newline = "" if like_stanford else None
-    with (
-        open_text(path, member, encoding=settings.encoding, newline=newline, advice=advice) as file,
-        closing(_reads(file, size, ahead=_is_worth_a_thread(Path(path)))) as reads,
-    ):
-        rest = ""
-        for number, block in enumerate(itertools.takewhile(bool, reads)):
-            if number == 0 and "\0" in block[:1024]:
-                raise GloveError(f"{path} has NUL characters, so it is binary or UTF-16; if text, {advice}")
-            block = rest + (block.replace("\r", "") if like_stanford else block)
-            cut = max(map(block.rfind, " \t\n")) + 1
-            rest = block[cut:]
-            if len(rest) > longest:
-                hint = "; a larger --memory allows more" * (longest < LONGEST_TOKEN)
-                raise GloveError(f"{path} has over {longest:,} characters with no space or line end{hint}")
-            if cut:
-                yield block[:cut].encode()
-        yield f"{rest}\n".encode()
+def _strings(rows: Iterable[tuple[int, Any]], name: str) -> Iterator[str]:
+    for number, value in rows:
+        if not isinstance(value, str):
+            raise GloveError(f"{name}, row {number}: expected text, not {value!r:.60}")
+        yield value
 
 
 def _is_worth_a_thread(path: Path) -> bool:
@@ -121,34 +190,3 @@ def _is_worth_a_thread(path: Path) -> bool:
 def _reads(file: IO[str], size: int, ahead: bool) -> Generator[str]:
     sizes = itertools.repeat(size)
     yield from in_threads(file.read, sizes, 1) if ahead else map(file.read, sizes)
-
-
-def _token_blocks(documents: Iterable[Iterable[str]], size: int) -> Iterator[bytes]:
-    parts, held = [], 0
-    for number, document in enumerate(documents, 1):
-        for part in _parts(document, number, max(1, size // 8)):
-            parts.append(part)
-            held += len(part)
-            if held >= size:
-                yield b"".join(parts)
-                parts, held = [], 0
-    yield b"".join(parts)
-
-
-def _parts(document: Iterable[str], number: int, most: int) -> Iterator[bytes]:
-    """A document's line, `most` tokens at a time."""
-    try:
-        if isinstance(document, str):
-            raise TypeError
-        remaining = iter(document)
-        while tokens := list(itertools.islice(remaining, most)):
-            text = " ".join(tokens).encode()
-            if sum(map(text.count, (b" ", b"\t", b"\r", b"\n"))) >= len(tokens):
-                token = next(token for token in tokens if set(token) & set(" \t\r\n"))
-                raise GloveError(
-                    f"document {number}: the token {token!r} holds a space or line end; join it with _"
-                )
-            yield text + b" "
-    except (TypeError, UnicodeError):
-        raise GloveError(f"document {number} is not a list of strings") from None
-    yield b"\n"

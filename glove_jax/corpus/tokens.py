@@ -15,14 +15,16 @@ from glove_jax._support.checks import check_positive
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, check_vacant
 from glove_jax._support.options import refuse_unknown
+from glove_jax._support.progress import log
 from glove_jax._support.tape import Tape, release, stretches
 from glove_jax.corpus import choice, lexicon, pieces
-from glove_jax.corpus.settings import CorpusSettings
+from glove_jax.corpus.settings import CorpusSettings, TokenRules
 from glove_jax.corpus.sources import Corpus, open_corpus
 from glove_jax.corpus.vocabulary import Vocabulary
 
 END = -1  # in place of an id, the end of a document
 DROPPED = -2
+WORDS_SHOWN = 20
 SHARE_IN_MEMORY = 10  # a tape of tokens moves to disk at this fraction of the spare memory
 
 Ints = NDArray[np.int32]
@@ -37,7 +39,7 @@ class Tokens:
 
     ids: Ints
     vocabulary: Vocabulary
-    tokenize: str
+    rules: TokenRules
 
     @cached_property
     def fingerprint(self) -> str:
@@ -67,26 +69,37 @@ class Tokens:
 
 def _read(
     corpus: Corpus, settings: CorpusSettings, out: PathLike | None, keep: bool
-) -> tuple[Vocabulary, str, list[lexicon.Section], Tape]:
+) -> tuple[Vocabulary, TokenRules, list[lexicon.Section], Tape]:
     budget = Budget(settings, out)
     pieces.split(b"")  # numba takes its own memory at its first call
     budget.require(LEAST_SPARE, "reading a corpus")
-    text = open_corpus(corpus, settings, budget.spare(), out)
-    fixed = choice.fixed_words(settings.vocab, text.tokenize) if settings.vocab else None
+    text = open_corpus(corpus, settings, budget, out)
+    fixed = choice.fixed_words(settings.vocab, text.rules) if settings.vocab else None
     numbers = Tape(budget.spare() // SHARE_IN_MEMORY, budget.folder, np.int32)
-    sections = lexicon.scan(text.blocks, text.tokenize, budget, numbers if keep else None)
+    sections = lexicon.scan(text.blocks, text.rules, budget, numbers if keep else None)
     if not any(page.words for section in sections for page in section.pages):
         raise GloveError("the corpus is empty: it has no words")
     totals = lexicon.totals(sections)
     vocabulary = (
         choice.with_frequencies(fixed, totals) if fixed else choice.most_frequent(totals, settings, budget)
     )
-    return vocabulary, text.tokenize, sections, numbers
+    log.info(_commonest(vocabulary))
+    return vocabulary, text.rules, sections, numbers
+
+
+def _commonest(vocabulary: Vocabulary) -> str:
+    """A line in which markup, field names or a wrong encoding show at once."""
+    order = np.argsort(-vocabulary.frequencies, kind="stable")[:WORDS_SHOWN]
+    words = [vocabulary.words[k][:30] for k in order if vocabulary.frequencies[k]]
+    shown = " ".join(word if word.isprintable() else repr(word) for word in words)
+    return (
+        f"read {vocabulary.frequencies.sum():,} tokens of {len(vocabulary):,} words; the commonest: {shown}"
+    )
 
 
 def read_tokens(corpus: Corpus, settings: CorpusSettings, out: PathLike | None = None) -> Tokens:
     """Read a corpus once, choose its vocabulary, and drop the other words. `out` is no part of the corpus."""
-    vocabulary, tokenize, sections, tape = _read(corpus, settings, out, keep=True)
+    vocabulary, rules, sections, tape = _read(corpus, settings, out, keep=True)
     budget, numbers, last = Budget(settings, out), tape.array(), END
     rank = {word: k for k, word in enumerate(vocabulary.words)}
     ids = Tape(budget.spare() // SHARE_IN_MEMORY, budget.folder)
@@ -98,32 +111,67 @@ def read_tokens(corpus: Corpus, settings: CorpusSettings, out: PathLike | None =
         for _, part in stretches(numbers[section.tokens]):
             kept, last = _renumber(part, table, last)
             ids.append(kept)
-    return Tokens(ids.array(), vocabulary, tokenize)
+    return Tokens(ids.array(), vocabulary, rules)
 
 
-def vocab(corpus: Corpus, *, out: PathLike | None = None, force: bool = False, **options: Any) -> Vocabulary:
+def vocab(
+    corpus: Corpus,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    text_field: str = "text",
+    corpus_format: str | None = None,
+    document: str = "line",
+    tokenize: str = "words",
+    keep_case: bool = False,
+    encoding: str = "utf-8",
+    min_count: int = 5,
+    max_vocab: int | None = None,
+    vocab: PathLike | None = None,
+    memory: str | None = None,
+    workers: int | None = None,
+    **unknown: Any,
+) -> Vocabulary:
     """Count word frequencies alone, and write them to the file `out` if it is given.
 
     Takes the corpus and the tokenising and vocabulary options of `glove_jax.count`.
     """
-    refuse_unknown(options, CorpusSettings)
+    refuse_unknown(unknown, CorpusSettings)
+    settings = CorpusSettings.take(locals())
     if out is not None:
         check_vacant(out, force)
-    vocabulary = _read(corpus, CorpusSettings(**options), out, keep=False)[0]
+    vocabulary = _read(corpus, settings, out, keep=False)[0]
     if out is not None:
         vocabulary.save(out, force)
     return vocabulary
 
 
-def documents(corpus: Corpus, *, longest: int = 1_000_000, **options: Any) -> Iterator[list[str]]:
+def documents(
+    corpus: Corpus,
+    *,
+    longest: int = 1_000_000,
+    text_field: str = "text",
+    corpus_format: str | None = None,
+    document: str = "line",
+    tokenize: str = "words",
+    keep_case: bool = False,
+    encoding: str = "utf-8",
+    min_count: int = 5,
+    max_vocab: int | None = None,
+    vocab: PathLike | None = None,
+    memory: str | None = None,
+    workers: int | None = None,
+    **unknown: Any,
+) -> Iterator[list[str]]:
     """The tokens that `count` would count, a document at a time. One over `longest` comes in pieces.
 
     >>> list(documents([["a", "rare", "a"], ["b", "b"]], min_count=2))
     [['a', 'a'], ['b', 'b']]
     """
-    refuse_unknown(options, CorpusSettings)
+    refuse_unknown(unknown, CorpusSettings)
+    settings = CorpusSettings.take(locals())
     check_positive("longest", longest)
-    return read_tokens(corpus, CorpusSettings(**options)).documents(longest)
+    return read_tokens(corpus, settings).documents(longest)
 
 
 @numba.njit(nogil=True, cache=True)

@@ -11,6 +11,9 @@ _TOKEN = regex.compile(
     (?: (?: ['_\-\u200c\u200d]               # an inner apostrophe, hyphen or joiner,
           | (?<=\d)[.,](?=\d) )              # or the point or comma inside a number
         [\p{L}\p{N}][\p{L}\p{N}\p{M}]* )*
+    | </?[A-Za-z][A-Za-z0-9_]*> | <\|\w+\|>  # markers stay whole: <unk>, </s>, <|endoftext|>,
+    | \[(?i:unk|cls|sep|mask|pad)\]          # BERT's,
+    | @[-.,]@                                # and WikiText's
     | [^\s\p{Cc}\p{Cf}]\p{M}*                # any other visible character stands alone
     | [\n ]
     """,
@@ -18,20 +21,25 @@ _TOKEN = regex.compile(
 )
 
 
-def normalize(text: str) -> str:
+def normalize(text: str, keep_case: bool = False) -> str:
     """Give one spelling to the forms of a word that differ in case, composition or apostrophe."""
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).lower().replace("\u2019", "'"))
+    text = _INVISIBLE.sub("", text).replace("\u2019", "'")
+    if not keep_case:
+        text = text.lower().replace("i\u0307", "i")  # lower() gives Turkish İ a second dot
+    return unicodedata.normalize("NFC", text)
 
 
-def tokenize(text: str) -> list[str]:
+def tokenize(text: str, *, keep_case: bool = False) -> list[str]:
     """Split text as `--tokenize words` does.
 
     >>> tokenize("Don't pay $3.50, O'Neill!")
     ["don't", 'pay', '$', '3.50', ',', "o'neill", '!']
+    >>> tokenize("Paris, <unk>", keep_case=True)
+    ['Paris', ',', '<unk>']
     """
-    return [token for token in split_keeping_gaps(text) if not token.isspace()]
+    return [token for token in split_keeping_gaps(text, keep_case) if not token.isspace()]
 
 
-def split_keeping_gaps(text: str) -> list[str]:
+def split_keeping_gaps(text: str, keep_case: bool) -> list[str]:
     """The tokens, and among them each space and LF."""
-    return _TOKEN.findall(normalize(text))
+    return _TOKEN.findall(normalize(text, keep_case))

@@ -14,7 +14,27 @@ from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import WINDOWING, CountSettings
 
 
-def count(corpus: Corpus, *, out: PathLike | None = None, **options: Any) -> Counts:
+def count(
+    corpus: Corpus,
+    *,
+    out: PathLike | None = None,
+    text_field: str = "text",
+    corpus_format: str | None = None,
+    document: str = "line",
+    tokenize: str = "words",
+    keep_case: bool = False,
+    encoding: str = "utf-8",
+    min_count: int = 5,
+    max_vocab: int | None = None,
+    vocab: PathLike | None = None,
+    window: int = 10,
+    context: str = "symmetric",
+    weighting: str = "harmonic",
+    scheduler: str | None = None,
+    memory: str | None = None,
+    workers: int | None = None,
+    **unknown: Any,
+) -> Counts:
     """Count the co-occurrences of words.
 
     >>> counts = count([["a", "b", "c", "b", "a"]], window=1, min_count=1)
@@ -22,15 +42,27 @@ def count(corpus: Corpus, *, out: PathLike | None = None, **options: Any) -> Cou
     (['a', 'b', 'c'], [2.0, 0.0, 2.0])
 
     Args:
-        corpus: A file, a folder, a name such as "text8", or a list of those, in which a line is a
-            document. Or an iterable of token lists, whose tokens are taken as they are.
+        corpus: A file, a folder, a name such as "text8", or a list of those. Or a DataFrame, an Arrow
+            table, a Hugging Face dataset or an iterable of dicts. Or `Texts(strings)`. Or an iterable of
+            token lists, whose tokens are taken as they are.
         out: A new folder for the counts. The same call continues a count that was stopped.
-        **options: tokenize="words", encoding="utf-8", min_count=5, max_vocab=None, vocab=None,
-            window=10, context="symmetric", weighting="harmonic", memory=None,
-            workers=None, scheduler=None.
+        text_field: The column that holds a table's text, or its token lists.
+        corpus_format: "text", "jsonl", "csv", "tsv", "parquet" or "wikiextractor", whatever the suffix.
+        document: No window crosses the end of a "line", a "paragraph", or a "file" or row.
+        tokenize: "words" lower-cases and splits off punctuation; "whitespace" does neither.
+        keep_case: Keep capitals under "words".
+        encoding: Of the corpus's files.
+        min_count, max_vocab: Keep the words that are at least this frequent, and at most this many.
+        vocab: A file of exactly the words to count, in place of those two.
+        window: Context words on each side.
+        context: "symmetric", or "left" for only the words before.
+        weighting: A pair at distance d adds 1/d if "harmonic", or 1 if "flat".
+        scheduler: The address of a Dask cluster to count on.
+        memory, workers: The most to keep resident, such as "4GB", and the number of threads.
+        **unknown: Refused, with the nearest name.
     """
-    refuse_unknown(options, CountSettings)
-    settings = CountSettings(**options)
+    refuse_unknown(unknown, CountSettings)
+    settings = CountSettings.take(locals())
     if out is not None:
         check_vacant(out)
     check_cluster(settings)
@@ -41,7 +73,7 @@ def origin_of(tokens: Tokens, settings: CountSettings) -> dict[str, Any]:
     """All that decides the counts: equal origins give equal counts."""
     limits = ("min_count", "max_vocab")
     return {
-        "tokenize": tokens.tokenize,
+        **tokens.rules.recorded(),
         **{name: None if settings.vocab else getattr(settings, name) for name in limits},
         **{name: getattr(settings, name) for name in WINDOWING},
         "corpus": tokens.fingerprint,

@@ -14,6 +14,7 @@ from glove_jax._support.files import PathLike
 from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
 from glove_jax._support.options import differences, flag
 from glove_jax._support.progress import log
+from glove_jax.corpus.settings import IMPLIED
 from glove_jax.corpus.sources import Corpus
 from glove_jax.corpus.tokens import Tokens, read_tokens
 from glove_jax.counts.counting import check_cluster, count_tokens, origin_of
@@ -63,6 +64,7 @@ class CountsSource:
             return counts
         before, now = COUNTS_MANIFEST.read(keep)["origin"], origin_of(self.tokens, settings)
         if before != now:
+            before, now = IMPLIED | before, IMPLIED | now
             changed = differences(before, now, ignoring="corpus") or "another corpus or vocabulary"
             raise GloveError(f"{keep} was counted with {changed}: give the same, or choose another --out")
         return Counts.load(keep)
@@ -98,7 +100,7 @@ class CountsSource:
         for name, value in options.items():
             if name not in (*Resources.names(), *["vocab"] * is_file) and value not in (
                 None,
-                counts.origin.get(name),
+                (IMPLIED | counts.origin).get(name),
             ):
                 raise GloveError(
                     f"{flag(name)} {value} applies to a corpus, but the input is counted already"

@@ -13,13 +13,14 @@ from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, check_space, check_vacant, size_text
 from glove_jax._support.options import flag, refuse_unknown
 from glove_jax._support.progress import log
+from glove_jax.corpus.settings import IMPLIED, TokenRules
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts import store
 from glove_jax.counts.blocks import BYTES_PER_CELL, Rows, add_up
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import WINDOWING
 
-DECIDING = ("tokenize", *WINDOWING)  # with the words, these decide what a count means
+DECIDING = (*TokenRules._fields, *WINDOWING)  # with the words, these decide what a count means
 
 
 def merge(counts: Iterable[Counts | PathLike], *, out: PathLike | None = None, **options: Any) -> Counts:
@@ -83,9 +84,10 @@ def _opener(source: Counts | PathLike, counts: Counts) -> Callable[[], Rows]:
 def _difference(a: Counts, b: Counts) -> str:
     if a.unit != b.unit:
         return "only one of them was imported from another tool"
+    one, other = IMPLIED | a.origin, IMPLIED | b.origin
     for name in DECIDING:
-        if a.origin.get(name) != b.origin.get(name):
-            return f"they have {flag(name)} {a.origin.get(name)} and {b.origin.get(name)}"
+        if one.get(name) != other.get(name):
+            return f"they have {flag(name)} {one.get(name)} and {other.get(name)}"
     if a.words == b.words:
         return ""
     pairs = enumerate(zip(a.words, b.words, strict=False), 1)
