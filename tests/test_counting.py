@@ -228,7 +228,7 @@ def test_utf8_works_under_an_ascii_locale(tmp_path, spawn, monkeypatch):
     assert (tmp_path / "vocab.txt").read_bytes() == "ёж 2\ncafé 1\n".encode()
 
 
-@pytest.mark.parametrize("first", ["the 1,200", "the 1.2e+06", "the NaN", "the", "the 1 200"])
+@pytest.mark.parametrize("first", ["the 1,200", "the 1.2e-06", "the NaN", "the", "the 1 200"])
 def test_a_damaged_first_word_is_not_taken_for_a_header(tmp_path, first):
     (tmp_path / "vocab").write_text(f"{first}\ncat 900\ndog 800\n")
     with pytest.raises(GloveError, match="line 1: expected a word and its count"):

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +19,9 @@ from glove_jax._support.tables import Table, Tabular
 
 VOCABULARY_FILE = "vocab.txt"
 _SEPARATOR = re.compile(r"[ \t\r\n]")  # not \s: a word may hold U+00A0 or U+2028
-_NUMBER = re.compile(r"[0-9]{1,18}(\.0*)?")
+_NUMBER = re.compile(r"[0-9]{1,18}(\.0*)?|[0-9](\.[0-9]+)?[eE]\+(0?[0-9]|1[0-7])")  # R writes 1e+05
+_CSV_WITH_A_NUMBER = re.compile(r'"?[0-9]+"?[,;].+|.*[,;]"?[0-9]+"?([,;].*)?')
+_QUOTED = re.compile(r'"(.+)"')
 _COUNT_COLUMN = re.compile(r".*(count|freq|occurr|total).*|n", re.IGNORECASE)
 
 
@@ -50,28 +53,32 @@ class Vocabulary(Tabular):
         with open_text(path) as file:
             lines = {n: text for n, line in enumerate(file, 1) if (text := line.strip(" \t\n"))}
         rows = _split(lines)
-        counted = {n for n, row in rows.items() if len(row) == 2 and _NUMBER.fullmatch(row[1])}
-        above = list(itertools.takewhile(lambda n: n not in counted, rows)) if counted else []
-        if _is_heading([rows[n] for n in above]):
-            rows = {n: row for n, row in rows.items() if n not in above}
-        for n, row in rows.items():
-            if n not in counted and (counted or len(row) > 1):
-                wanted = "a word and its count" if counted else "one word"
+        counts = {
+            n: int(Decimal(row[1])) for n, row in rows.items() if len(row) == 2 and _NUMBER.fullmatch(row[1])
+        }
+        if not counts and 2 * sum(bool(_CSV_WITH_A_NUMBER.fullmatch(t)) for t in lines.values()) > len(lines):
+            raise GloveError(f"{path} is a table with other columns: keep only the words, then any counts")
+        for n in _heading_and_total(rows, counts):
+            del rows[n]
+        first_lines: dict[str, int] = {}
+        for n, (word, *rest) in rows.items():
+            if n not in counts and (counts or rest):
+                wanted = "a word and its count" if counts else "one word, or a word and then its count"
                 raise GloveError(f"{path}, line {n}: expected {wanted}, not {lines[n][:60]!r}")
+            if not word or _SEPARATOR.search(word):
+                raise GloveError(f"{path}, line {n}: {word[:60]!r} is not a word: it is blank or has a space")
+            if (first := first_lines.setdefault(word, n)) != n:
+                raise GloveError(f"{path}, line {n}: {word!r} is on line {first} already; keep one of them")
         if not rows:
             raise GloveError(f"{path} has no words")
-        frequencies = [int(row[1].partition(".")[0]) for row in rows.values()] if counted else None
-        try:
-            return cls.from_words([row[0] for row in rows.values()], frequencies)
-        except GloveError as error:
-            raise GloveError(f"{path}: {error}") from None
+        return cls(list(first_lines), np.array([counts.get(n, 0) for n in rows], np.int64))
 
     @classmethod
     def of_folder(cls, folder: PathLike) -> Self:
         """Read the vocab.txt that we wrote in a counts or run folder, quickly and exactly."""
         path = Path(folder) / VOCABULARY_FILE
         try:
-            fields = path.read_bytes().decode().replace("\r", "").replace("\n", " ").split(" ")[:-1]
+            fields = path.read_text("utf-8").replace("\n", " ").split(" ")[:-1]
             if len(fields) % 2:
                 raise ValueError("a word has no count")
             return cls(fields[::2], np.array(fields[1::2], np.int64))
@@ -89,20 +96,31 @@ class Vocabulary(Tabular):
         return Table(("word", "count"), rows, f"{len(self):,} words; the first {len(rows)}:")
 
 
-def _is_heading(rows: list[Sequence[str]]) -> bool:
-    """Whether the rows above the first count are a title, a header or both, rather than damaged words."""
-    if rows and len(rows[-1]) == 2 and _COUNT_COLUMN.fullmatch(rows[-1][1]):
-        return len(rows) <= 2
-    return len(rows) == 1 and len(rows[0]) > 2 and not rows[0][1][:1].isdigit()
+def _heading_and_total(rows: dict[int, Sequence[str]], counts: dict[int, int]) -> list[int]:
+    """The lines around the words: a title, a header or both above the first count, and a sum at the end."""
+    if not counts:
+        return []
+    above, last = list(itertools.takewhile(lambda n: n not in counts, rows)), max(counts)
+    headers = [n for n in above[:2] if len(rows[n]) == 2 and _COUNT_COLUMN.fullmatch(rows[n][1])]
+    if headers:
+        skipped = above[: above.index(headers[-1]) + 1]
+    else:  # a title, unless it may be a word with a damaged count
+        is_title = len(above) == 1 and len(rows[above[0]]) > 2 and not rows[above[0]][1][:1].isdigit()
+        skipped = above if is_title else []
+    is_total = rows[last][0].lower() == "total" and 0 < 2 * counts[last] == sum(counts.values())
+    return [*skipped, last] if is_total and len(counts) > 2 else skipped
 
 
 def _split(lines: dict[int, str]) -> dict[int, Sequence[str]]:
     """Fields of each non-empty row. A file is CSV only if most rows end so: "1,000" is a word too."""
     for delimiter in ",;":
-        ending = re.compile(rf'[^ \t]+{delimiter} ?"?[0-9.]+"?{delimiter}*')
+        ending = re.compile(rf'[^ \t]+{delimiter} ?"?[0-9.]+([eE]\+[0-9]+)?"?{delimiter}*')
         below = [line for line in lines.values() if line.strip(delimiter)]
         below = below[2:] or below  # under any title and header
         if 2 * sum(ending.fullmatch(line) is not None for line in below) > len(below):
             parsed = {n: next(csv.reader([line], delimiter=delimiter)) for n, line in lines.items()}
             return {n: [f.strip(" ") for f in row if f] for n, row in parsed.items() if any(row)}
-    return {n: re.split(r"[ \t]+", line) for n, line in lines.items()}
+    rows = {n: re.split(r"[ \t]+", line) for n, line in lines.items()}
+    if all(_QUOTED.fullmatch(row[0]) for row in rows.values()):  # as R's write.table leaves them
+        return {n: [re.sub(r'["\\]"', '"', _QUOTED.sub(r"\1", f)) for f in row] for n, row in rows.items()}
+    return dict(rows)

@@ -39,8 +39,8 @@ def write_results(folder: Path, vocabulary: Vocabulary, vectors: Vectors, params
 
 
 def _checksum(path: Path) -> str:
-    if path.name == VOCABULARY_FILE:  # a copy by way of Windows may have other line ends
-        return xxhash.xxh3_128_hexdigest(path.read_bytes().replace(b"\r", b""))
+    if path.name == VOCABULARY_FILE:  # whatever line ends a copy has given it
+        return xxhash.xxh3_128_hexdigest(path.read_text("utf-8").encode())
     with path.open("rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
