@@ -48,7 +48,7 @@ def saved(tmp_path):
 @pytest.fixture
 def run_folder(tmp_path):
     (folder := tmp_path / "run").mkdir()
-    config = {"settings": {"epochs": 1}, "finished": [], "diverged": None}
+    config = {"settings": {"epochs": 1}, "fingerprints": {}, "finished": [], "diverged": None}
     Run.finish(config, Vocabulary.from_words("ab", [9, 4]), PARAMS, [], folder)
     return folder
 

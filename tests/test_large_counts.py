@@ -9,7 +9,6 @@ import time
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
-import distributed
 import numpy as np
 import pytest
 from hypothesis import given
@@ -140,7 +139,7 @@ def test_a_small_disk_is_refused_before_counting(tmp_path, corpus, refused):
         mock.patch("shutil.disk_usage", return_value=small),
         mock.patch.object(chunks, "count_rows", pytest.fail),
     ):
-        assert "1 MB is needed" in refused("count", corpus, "--out", tmp_path / "out")
+        assert "kB is needed and 1 kB is free" in refused("count", corpus, "--out", tmp_path / "out")
     assert os.listdir(tmp_path) == []
 
 
@@ -253,7 +252,9 @@ from distributed.cli import dask_scheduler, dask_worker
 """
 
 
-def test_a_dask_cluster_counts_the_same_though_a_worker_is_killed(tmp_path, cli, corpus, counts):
+@pytest.fixture
+def dask(tmp_path):
+    """A scheduler's process and address, and a function that starts a worker."""
     with ExitStack() as stack:
 
         def start(*args):
@@ -270,15 +271,33 @@ def test_a_dask_cluster_counts_the_same_though_a_worker_is_killed(tmp_path, cli,
             assert scheduler.poll() is None
             time.sleep(0.05)
         address = json.loads((tmp_path / "cluster.json").read_text())["address"]
-        workers = [start(role, address, "--no-nanny", "--nthreads", "1") for role in ("doomed", "worker")]
-        with distributed.Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=100)
-        status, _, said = cli(
-            "count", corpus, "--window", 4, "--scheduler", address, "--out", tmp_path / "out"
-        )
-        assert (status, [worker.poll() for worker in workers]) == (0, [-9, None]) and "in 4 chunks" in said
-    assert identity(Counts.load(tmp_path / "out")) == identity(counts)
+        yield scheduler, address, lambda role: start(role, address, "--no-nanny", "--nthreads", "1")
+
+
+def test_a_dask_cluster_counts_the_same_though_its_only_worker_is_killed(tmp_path, cli, corpus, counts, dask):
+    _, address, start = dask
+    workers = [start("doomed")]
+
+    def replace(warning):
+        assert "every Dask worker is gone" in warning
+        workers.append(start("worker"))
+
+    with mock.patch("glove_jax.counts.cluster.log.warning", replace):
+        outcome = cli("count", corpus, "--window", 4, "--scheduler", address, "--out", tmp_path / "out")
+    assert (outcome.status, [worker.poll() for worker in workers]) == (0, [-9, None])
+    assert identity(Counts.load(tmp_path / "out")) == identity(counts) and "in 2 chunks" in outcome.err
     assert not list(tmp_path.glob(".out*"))
+
+
+def test_a_scheduler_that_dies_is_reported(tmp_path, refused, corpus, dask):
+    scheduler, address, start = dask
+    start("doomed")
+    with (
+        mock.patch("glove_jax.counts.cluster.log.warning", lambda _: scheduler.kill()),
+        mock.patch("glove_jax.counts.cluster.SECONDS_TO_CONNECT", 2),
+    ):
+        error = refused("count", corpus, "--scheduler", address, "--out", tmp_path / "out")
+    assert "the Dask cluster failed, as it is gone" in error
 
 
 def test_an_absent_scheduler_is_reported_before_reading(tmp_path, refused, free_port):

@@ -47,7 +47,7 @@ def test_arrows_run_from_first_word_to_second():
 
 
 def test_loss_curves_come_from_a_run_still_training(tmp_path):
-    RUN_MANIFEST.write(tmp_path, {"finished": False})
+    RUN_MANIFEST.write(tmp_path, {"settings": {}, "fingerprints": {}, "finished": [], "diverged": None})
     (tmp_path / "metrics.jsonl").write_text('{"epoch": 1, "loss": 0.5}\n{"epoch": 2, "loss": 0.25}\n')
     assert plots.loss(tmp_path).axes[0].lines[0].get_xydata().tolist() == [[1, 0.5], [2, 0.25]]
 

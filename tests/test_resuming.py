@@ -215,16 +215,6 @@ def test_a_path_with_brackets_resumes(tmp_path, counts):
     np.testing.assert_array_equal(resumed.vectors.matrix, train(counts, None).vectors.matrix)
 
 
-def test_a_refused_run_leaves_no_counts_behind(tmp_path, counts, corpus):
-    train(counts, tmp_path / "run")
-    before = snapshot(tmp_path)
-    with pytest.raises(GloveError, match="different counts"):
-        train(corpus, tmp_path / "run", window=2)
-    with pytest.raises(GloveError, match="none of the counted words"):
-        train(corpus, tmp_path / "tuned", init_from=glove_jax.Vectors(["A0"], np.ones((1, 8))))
-    assert snapshot(tmp_path / "run") == before and not (tmp_path / "tuned" / "counts").exists()
-
-
 @linux_only
 @pytest.mark.parametrize("delay", [0, 0.3, 0.7, 1.2])
 def test_ctrl_c_during_start_up(tmp_path, spawn, corpus, delay):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import PathLike, size_text
+from glove_jax._support.files import PathLike, check_local, nearest_folder, size_text
 from glove_jax._support.options import Options, option
 from glove_jax._support.parallel import cores
 
@@ -81,6 +81,8 @@ class Budget:
     """
 
     def __init__(self, resources: Resources | None = None, out: PathLike | None = None) -> None:
+        if out is not None:
+            check_local(out)
         resources = resources or Resources()
         self._given, self.workers = resources.memory, resources.workers or cores()
         self.limit = int(0.9 * machine_memory())
@@ -90,8 +92,7 @@ class Budget:
 
     @property
     def folder(self) -> Path | None:
-        path = self._out and Path(self._out).resolve()
-        return next(folder for folder in (path, *path.parents) if folder.is_dir()) if path else None
+        return nearest_folder(self._out) if self._out else None
 
     def room(self) -> int:
         """What the limit leaves."""
@@ -110,7 +111,11 @@ class Budget:
 
     def refusal(self, needed: int, subject: str, advice: str) -> GloveError:
         chosen = self._given and parse_size(self._given) == self.limit
-        room = f"--memory is {self._given}" if chosen else f"this machine can give {size_text(self.limit)}"
+        room = (
+            f"--memory is {self._given}"
+            if chosen
+            else f"this machine can give {size_text(self.limit, math.floor)}"
+        )
         remedies = ", or ".join(filter(None, ["raise --memory" if chosen else "", advice]))
         return GloveError(
             f"{subject} needs {size_text(needed)}, and {room}" + f": {remedies}" * bool(remedies)

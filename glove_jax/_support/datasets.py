@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from glove_jax._support.downloads import Copy, download, is_a_copy
 from glove_jax._support.errors import GloveError, suggestion
-from glove_jax._support.files import PathLike
+from glove_jax._support.files import PathLike, check_local
 
 CACHE_VARIABLE = "GLOVE_JAX_DATA"
 Kind = Literal["corpus", "vectors", "analogies", "similarity", "ner"]
@@ -171,6 +171,7 @@ def cache_folder() -> Path:
 
 def find(source: PathLike, kind: Kind) -> Dataset | None:
     """The data that `source` names, or None if it is a path. A path that exists wins over a name."""
+    check_local(source)
     if not isinstance(source, str) or os.path.exists(source):  # noqa: PTH110 - it may be too long a name
         return None
     known = {_plain(name): name for name in names(kind)}

@@ -7,6 +7,7 @@ import io
 import lzma
 import math
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -36,11 +37,22 @@ COMPRESSIONS: dict[str, Callable[..., Any]] = {
     ".zst": zstd.open,
 }
 _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, zstd.ZstdError)
+# pathlib makes gs:/bucket of gs://bucket. One letter before a single slash is a drive of Windows.
+_URL = re.compile(r"[a-z][a-z0-9+.:-]*:[/\\]{2}|[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)
+
+
+def check_local(path: PathLike) -> None:
+    """Refuse an address such as gs://bucket/name, which the system would take for a folder named "gs:"."""
+    if _URL.match(name := os.fspath(path)):
+        raise GloveError(
+            f"{name[:200]} is a URL, and only local paths work: use a local copy, or mount the bucket"
+        )
 
 
 def is_hidden(name: str) -> bool:
     """Whether a file in a folder or archive is the system's rather than the user's."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in Path(name).parts if part != "..")
+    parts = [part for part in Path(name).parts if part != ".."]
+    return any(part.startswith(".") or part in ("__MACOSX", "lost+found") for part in parts)
 
 
 def unpacked(path: Path) -> Path:
@@ -93,6 +105,7 @@ def _open_member(path: PathLike, member: Member, stack: ExitStack, quiet: bool) 
 
 @contextmanager
 def _reading(name: PathLike) -> Generator[None]:
+    check_local(name)
     try:
         yield
     except _UNREADABLE as error:
@@ -144,10 +157,11 @@ def locked(folder: Path, name: PathLike) -> Generator[None]:
     import filelock
 
     lock = filelock.FileLock(folder / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise GloveError(f"another process is writing {name}") from None
+    with writing(name):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise GloveError(f"another process is writing {name}") from None
     try:
         yield
     finally:
@@ -163,20 +177,22 @@ def writing(name: PathLike) -> Generator[None]:
         raise GloveError(f"cannot write {name}: {error.strerror or error}") from error
 
 
-def size_text(size: float) -> str:
-    """Rounded up, so that a size which we ask for is enough.
+def size_text(size: float, rounding: Callable[[float], int] = math.ceil) -> str:
+    """Rounded up by default, so that a size which we ask for is enough.
 
-    >>> size_text(1_234_000_000), size_text(5e7), size_text(10)
-    ('1.24 GB', '50 MB', '1 MB')
+    >>> size_text(1_234_000_000), size_text(5e7), size_text(10), size_text(999_999, math.floor)
+    ('1.24 GB', '50 MB', '1 kB', '999 kB')
     """
-    return f"{math.ceil(size / 1e7) / 100:,.2f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"
+    if size >= 1e9:
+        return f"{rounding(size / 1e7) / 100:,.2f} GB"
+    return f"{rounding(size / 1e6)} MB" if size >= 1e6 else f"{rounding(size / 1e3)} kB"
 
 
 def check_space(folder: Path, size: int, least: int | None = None) -> None:
     """Refuse a disk without `size` bytes free. If `size` is a guess, refuse only under `least`, and warn."""
     disk = shutil.disk_usage(folder)
     if disk.total and disk.free < size:  # some network file systems report no size at all
-        lack = f"{size_text(size)} is needed and {size_text(disk.free)} is free"
+        lack = f"{size_text(size)} is needed and {size_text(disk.free, math.floor)} is free"
         if least is None or disk.free < least:
             raise GloveError(f"cannot write {folder}: {lack}; clear space, or put --out on another disk")
         log.warning(f"warning: {folder} may fill up: about {lack}")
@@ -189,37 +205,74 @@ def probe_write(folder: Path, size: int) -> None:
         check_space(folder, size)
 
 
-def check_vacant(path: PathLike, overwrite: bool = False) -> None:
-    """Refuse an output path that holds something, unless it is a plain file and `overwrite` is set."""
+def nearest_folder(path: PathLike) -> Path:
+    """`path` if it is a folder, and otherwise the last folder that exists on the way to it."""
+    path = Path(path).resolve()
+    return next(folder for folder in (path, *path.parents) if folder.is_dir())
+
+
+def check_vacant(path: PathLike, overwrite: bool = False, *, is_file: bool = False) -> None:
+    """Refuse an output path that cannot be written, or that holds something.
+
+    A plain file may be there if `overwrite` is set, and an empty folder unless the output `is_file`.
+    """
+    check_local(path)
     path = Path(path)
-    if path.is_file():
-        if not overwrite:
-            raise GloveError(f"{path} already exists: remove it or choose another --out")
-    elif path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise GloveError(f"{path} already exists and is not empty: remove it or choose another --out")
+    with writing(path):
+        if path.is_file():
+            if not overwrite:
+                raise GloveError(f"{path} already exists: remove it or choose another --out")
+        elif path.is_dir() and is_file:
+            raise GloveError(f"{path} is a folder: give --out the name of a file")
+        elif path.exists() and not (path.is_dir() and all(is_hidden(p.name) for p in path.iterdir())):
+            raise GloveError(f"{path} already exists and is not empty: remove it or choose another --out")
+        if blocking := next(filter(Path.is_file, path.parents), None):
+            raise GloveError(f"cannot write {path}: {blocking} is a file, not a folder")
+        tempfile.TemporaryFile(dir=nearest_folder(path)).close()
 
 
-def stage_of(target: Path) -> Path:
-    return target.with_name(f".{target.name}.partial")
+def stage_of(target: Path, purpose: str = "partial") -> Path:
+    return target.with_name(f".{target.name}.{purpose}")
+
+
+def scratch_for(out: PathLike, purpose: str) -> Path:
+    """A hidden folder, not yet made, on the disk that `out` will be on.
+
+    It is inside `out` if that is a folder already, since it may be a mount point or have a read-only parent.
+    """
+    target = Path(out).resolve()
+    return stage_of(target / "glove-jax" if target.is_dir() else target, purpose)
 
 
 @contextmanager
 def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
     """Give a temporary path at which to make a file or folder, and move it to `path` on success.
 
-    The temporary path has the same name, in a hidden folder beside `path`. What a killed process
-    left there is cleared by the next attempt.
+    The temporary path has the same name, in a hidden folder. What a killed process left there is cleared
+    by the next attempt. An empty folder at `path` is filled and not replaced: a shell may be standing in it.
     """
-    target = Path(path).resolve()
-    stage = stage_of(target)
+    check_vacant(path, overwrite)
+    target, stage = Path(path).resolve(), scratch_for(path, "partial")
+    new = stage / "new" / target.name
     with writing(path):
-        check_vacant(path, overwrite)
         stage.mkdir(parents=True, exist_ok=True)
         with locked(stage, path):
             try:
-                shutil.rmtree(stage / "new", ignore_errors=True)
-                (stage / "new").mkdir()
-                yield stage / "new" / target.name
-                (stage / "new" / target.name).replace(target)
+                shutil.rmtree(new.parent, ignore_errors=True)
+                new.parent.mkdir()
+                yield new
+                if new.is_dir() and target.is_dir():
+                    _fill(target, new)
+                else:
+                    new.replace(target)
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
+
+
+def _fill(target: Path, new: Path) -> None:
+    """A manifest goes last, since it declares the folder whole."""
+    parts = sorted(new.iterdir(), key=lambda part: part.suffix == ".json")
+    for part in parts:
+        check_vacant(target / part.name)
+    for part in parts:
+        part.replace(target / part.name)

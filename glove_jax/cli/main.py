@@ -10,17 +10,22 @@ import signal
 import sys
 import threading
 import traceback
+from argparse import Namespace
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
 from glove_jax._support.errors import GloveError, Interrupted
+from glove_jax._support.files import check_local
 from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
 from glove_jax.cli.parser import Parser
 from glove_jax.version import __version__
 
 COMMAND_MODULES = (demo, count, train, sweep, baseline, evaluate, query, plot, export)
+# The arguments that name files. Others may look like URLs: a Dask scheduler's address, or a word.
+INPUTS = ("corpus", "input", "counts", "source", "vectors", "runs", "vocab", "init_from")
+PATHS = (*INPUTS, "analogies", "similarity", "ner", "out")
 
 
 def _parser() -> Parser:
@@ -63,6 +68,14 @@ def _stopping_at_signals() -> Generator[None]:
             signal.signal(number, handler)
 
 
+def _check_paths(args: Namespace) -> None:
+    """Refuse a URL at once, where the library would only when it came to that path."""
+    for value in (getattr(args, name, None) for name in PATHS):
+        for path in value if isinstance(value, list) else [value]:
+            if isinstance(path, str):
+                check_local(path)
+
+
 def _fail(message: object, status: int) -> int:
     print("glove-jax:", " ".join(str(message).splitlines()), file=sys.stderr)
     return status
@@ -75,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _stopping_at_signals():
             args = _parser().parse_args(argv)
+            _check_paths(args)
             args.run(args)
             sys.stdout.flush()
     except Interrupted as stop:

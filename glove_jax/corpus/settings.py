@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from glove_jax._support.budget import Resources
 from glove_jax._support.errors import GloveError
+from glove_jax._support.files import check_local
 from glove_jax._support.options import option
 
 
@@ -53,6 +54,8 @@ class CorpusSettings(Resources):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.vocab is not None:
+            check_local(self.vocab)
         try:
             " ".encode(self.encoding)
         except LookupError:

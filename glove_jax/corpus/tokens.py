@@ -139,7 +139,7 @@ def vocab(
     refuse_unknown(unknown, CorpusSettings)
     settings = CorpusSettings.take(locals())
     if out is not None:
-        check_vacant(out, force)
+        check_vacant(out, force, is_file=True)
     vocabulary = _read(corpus, settings, out, keep=False)[0]
     if out is not None:
         vocabulary.save(out, force)

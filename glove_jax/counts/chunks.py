@@ -18,7 +18,7 @@ import numpy as np
 
 from glove_jax._support import npy
 from glove_jax._support.budget import Budget, Sharing, resident
-from glove_jax._support.files import PathLike, check_space, size_text, staged
+from glove_jax._support.files import PathLike, check_space, scratch_for, size_text, staged
 from glove_jax._support.progress import log, progress
 from glove_jax.corpus.tokens import Tokens
 from glove_jax.counts import store
@@ -134,7 +134,7 @@ def _workplace(out: PathLike | None, origin: dict[str, Any]) -> Generator[Path]:
         with tempfile.TemporaryDirectory(prefix="glove-jax-") as name:
             yield Path(name) / "chunks"
         return
-    folder = Path(out).resolve().with_name(f".{Path(out).resolve().name}.chunks")
+    folder = scratch_for(out, "chunks")
     if not (folder / ORIGIN_FILE).exists() or (folder / ORIGIN_FILE).read_text() != json.dumps(origin):
         shutil.rmtree(folder, ignore_errors=True)
     try:

@@ -1,6 +1,7 @@
 """Counting on a Dask cluster."""
 
 import logging
+import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from glove_jax._support.progress import log
 from glove_jax.version import __version__
 
 SECONDS_TO_CONNECT = 10
+SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Cluster:
@@ -45,12 +47,11 @@ class Cluster:
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
         """Results as they finish. Dask gives a lost worker's items to another."""
-        from distributed import KilledWorker, as_completed
+        from distributed import KilledWorker
         from distributed.comm import CommClosedError
 
         try:
-            futures = self._client.map(function, items, pure=False)
-            yield from (future.result() for future in as_completed(futures, loop=self._client.loop))
+            yield from (future.result() for future in self._finishing(function, items))
         except (CancelledError, CommClosedError, KilledWorker) as error:
             cause = (
                 "one chunk has killed several workers" if isinstance(error, KilledWorker) else "it is gone"
@@ -58,6 +59,26 @@ class Cluster:
             raise PeerLost(
                 f"the Dask cluster failed, as {cause}: run the same command to continue"
             ) from error
+
+    def _finishing(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+        """Futures as they finish. With no workers left, wait aloud: a batch system may yet send more."""
+        from distributed import as_completed
+
+        futures = as_completed(self._client.map(function, items, pure=False), loop=self._client.loop)
+        had_workers = True
+        while not futures.is_empty():
+            yield from futures.next_batch(block=False)
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+            try:
+                has_workers = bool(self._client.nthreads())
+            except OSError as error:
+                raise CancelledError from error
+            if had_workers and not has_workers and not futures.is_empty():
+                log.warning(
+                    "warning: every Dask worker is gone; waiting for another to join. "
+                    "If you stop, the same command continues from the finished chunks"
+                )
+            had_workers = has_workers
 
 
 @contextmanager

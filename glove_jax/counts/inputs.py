@@ -1,7 +1,7 @@
 """Counts from whatever a command is given: a corpus, a counts folder or another tool's file."""
 
+import itertools
 import os
-import shutil
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from glove_jax._support.budget import Budget, Resources
-from glove_jax._support.errors import GloveError, PeerLost
-from glove_jax._support.files import PathLike
-from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, writing
+from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST, has_saved
 from glove_jax._support.options import differences, flag
 from glove_jax._support.progress import log
 from glove_jax.corpus.settings import IMPLIED
@@ -21,7 +21,6 @@ from glove_jax.counts.counting import check_cluster, count_tokens, origin_of
 from glove_jax.counts.formats import import_counts, is_counts_file
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
-from glove_jax.runs.folder import has_saved_from
 
 Input = Counts | Corpus
 
@@ -71,20 +70,38 @@ class CountsSource:
 
     @contextmanager
     def counts_for_run(self, folder: Path | None) -> Generator[Counts]:
-        """Counts, kept in a run's folder. If the run fails before it has saved anything from them, they
-        go again: they would mislead a later command, or make it refuse corrected settings.
+        """Counts for the run in `folder`, which keeps those of a corpus whatever becomes of the run.
+
+        Its counts folder holds only what it is trained on. Any others are moved aside and never deleted,
+        since their corpus may have come through a pipe.
         """
-        keep = folder and folder / COUNTS_FOLDER
-        is_new = keep is not None and not keep.exists()
-        counts = self.counts(keep)
-        self.__dict__.pop("tokens", None)  # free their memory
+        if folder is None:
+            yield self._last_counts(None)
+            return
+        keep, trained_on = folder / COUNTS_FOLDER, _trained_on(folder)
+        if not trained_on and COUNTS_MANIFEST.marks(keep) and not self._gives(COUNTS_MANIFEST.read(keep)):
+            log.info(f"the counts of an earlier attempt have moved to {_move_aside(keep)}")
+        is_new = self.is_corpus and not keep.exists()
+        counts = self._last_counts(keep)
+        if is_new and trained_on not in (None, counts.fingerprint):  # the run is about to refuse them
+            keep = _move_aside(keep)
         try:
             yield counts
-        except GloveError as error:
-            ours = is_new and not isinstance(error, PeerLost)
-            if keep and ours and not has_saved_from(keep.parent, counts.fingerprint):
-                shutil.rmtree(keep, ignore_errors=True)
+        except BaseException:
+            if is_new:
+                log.info(f"the counts stay in {keep}: to use them, give that folder in place of the corpus")
             raise
+
+    def _last_counts(self, keep: Path | None) -> Counts:
+        counts = self.counts(keep)
+        self.__dict__.pop("tokens", None)  # free their memory
+        return counts
+
+    def _gives(self, manifest: dict[str, Any]) -> bool:
+        """Whether stored counts are the ones that this input comes to."""
+        if self.is_corpus:
+            return manifest["origin"] == origin_of(self.tokens, self.settings)
+        return manifest["fingerprint"] == self._loaded.fingerprint
 
     @cached_property
     def _loaded(self) -> Counts:
@@ -106,6 +123,19 @@ class CountsSource:
                     f"{flag(name)} {value} applies to a corpus, but the input is counted already"
                 )
         return counts
+
+
+def _trained_on(run: Path) -> str | None:
+    """The fingerprint of the counts from which a run has a checkpoint or results, if it has any."""
+    if not RUN_MANIFEST.marks(run) or not has_saved(run, config := RUN_MANIFEST.read(run)):
+        return None
+    return config["fingerprints"].get("counts", "none, but a corpus")
+
+
+def _move_aside(counts: Path) -> Path:
+    names = (counts.with_name(f"unused-counts-{number}") for number in itertools.count(1))
+    with writing(counts):
+        return counts.rename(next(name for name in names if not name.exists()))
 
 
 def _is_one_path(given: Any) -> bool:

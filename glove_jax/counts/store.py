@@ -72,5 +72,7 @@ def read(folder: Path) -> tuple[Vocabulary, Rows, dict[str, Any]]:
         if Digest(rows).fingerprint(vocabulary.words) != manifest.get("fingerprint") or rows.starts[0]:
             raise ValueError("its words or cells have changed since they were written")
     except (OSError, ValueError, EOFError) as error:
-        raise GloveError(f"{folder} is damaged: {error}") from error
+        raise GloveError(
+            f"{folder} is damaged ({error}): restore it, or remove it and count again"
+        ) from error
     return vocabulary, rows, manifest

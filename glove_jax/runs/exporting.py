@@ -60,7 +60,7 @@ def export(
         if path.is_file() and (format == "projector" or not force):
             advice = "choose another --out" if format == "projector" else "pass --force to replace it"
             raise GloveError(f"{path} already exists: {advice}")
-        check_vacant(path, force)
+        check_vacant(path, force, is_file=format != "projector")
     if format == "projector" and unpacked(out) != out:
         raise GloveError(f"the projector format is a folder, so it cannot be written as {out.suffix}")
 

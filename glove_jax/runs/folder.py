@@ -8,13 +8,13 @@ from typing import Any
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, locked, writing
-from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest
+from glove_jax._support.manifests import CHECKPOINTS_FOLDER as CHECKPOINTS_FOLDER
+from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest, has_saved
+from glove_jax._support.manifests import checkpoint_epochs as checkpoint_epochs
 from glove_jax._support.options import differences
 from glove_jax._support.progress import log
 from glove_jax.runs.results import Results
 from glove_jax.version import __version__
-
-CHECKPOINTS_FOLDER = "checkpoints"
 
 
 @contextlib.contextmanager
@@ -24,7 +24,9 @@ def claimed(out: PathLike | None, manifest: Manifest = RUN_MANIFEST) -> Generato
         yield None
         return
     folder, is_new = Path(out), not Path(out).exists()
-    if not is_new and not manifest.marks(folder):
+    if manifest.marks(out):
+        manifest.read(folder)  # refuse a damaged or newer one before any work
+    elif not is_new:
         ours = folder.is_dir() and all(
             is_hidden(p.name) or COUNTS_MANIFEST.marks(p) for p in folder.iterdir()
         )
@@ -42,11 +44,6 @@ def claimed(out: PathLike | None, manifest: Manifest = RUN_MANIFEST) -> Generato
                 with contextlib.suppress(OSError):
                     (folder / ".lock").unlink(missing_ok=True)
                     folder.rmdir()
-
-
-def checkpoint_epochs(folder: Path) -> list[int]:
-    """Orbax names a checkpoint by its number only once it is whole."""
-    return sorted(int(path.name) for path in folder.glob(f"{CHECKPOINTS_FOLDER}/*") if path.name.isdecimal())
 
 
 def versions(*libraries: str) -> dict[str, str]:
@@ -67,20 +64,10 @@ def carried_over(folder: Path | None, config: dict[str, Any], may_extend: bool =
     edited = [name for name in prints[0] if prints[0][name] != prints[1].get(name)]
     if not changed and not edited:
         return config | {name: before[name] for name in ("finished", "diverged")}
-    if not _has_saved(folder, before):
+    if not has_saved(folder, before):
         return fresh  # there is nothing to lose
     cause = changed or "different " + " and ".join(name.replace("_", " ") for name in edited)
     raise GloveError(f"{folder} holds a run with {cause}: give the same to resume, or choose another --out")
-
-
-def _has_saved(folder: Path, config: dict[str, Any]) -> bool:
-    return bool(config["finished"] or checkpoint_epochs(folder))
-
-
-def has_saved_from(folder: Path, counts: str) -> bool:
-    """Whether `folder` has a checkpoint or results that came from the counts with this fingerprint."""
-    config = RUN_MANIFEST.read(folder) if RUN_MANIFEST.marks(folder) else None
-    return bool(config and config["fingerprints"].get("counts") == counts and _has_saved(folder, config))
 
 
 def is_complete(folder: Path | None, config: dict[str, Any]) -> bool:
