@@ -144,6 +144,8 @@ def test_text_as_people_save_it(saved, content):
         ("\n" + CLEAN.replace("5.5", "NaN"), "line 4: a number is not finite"),
         (CLEAN.replace("5.5", "1e39"), "line 3: a number is not finite"),
         ("0.5\t1.5\n" * 9, "no words"),
+        ("0.5\t1.5\n2\t3\n0.25\t1\n" * 3, "no words"),
+        (CLEAN + "Total 4.5 6.25 8.25\n", "row of totals"),
         ("4 3\n" + CLEAN, "ends after record 3 of 4"),
         ("2 3\n" + CLEAN, "more than the 2 records"),
         ("3 5\n" + CLEAN, "line 1: the header says 5"),

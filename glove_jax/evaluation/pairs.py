@@ -24,6 +24,7 @@ _WORD_COLUMN = re.compile(r"\b(?:word|w|term)[ _]?([12ab])\b", re.IGNORECASE)
 _SCORE_COLUMN = re.compile(
     r".*(score|similarity|relatedness|mean|gold).*|sim|rating|sim.?lex.?999", re.IGNORECASE
 )
+_BAD_SCORE = re.compile(r"n/?a|#.*|.*\d[.,．]\d.*", re.IGNORECASE)  # no column has such a name
 _PARTS_OF_SPEECH = {"n", "v", "a", "j", "r", "noun", "verb", "adj", "adv"}
 
 # The layouts that need no names, in the letters of `_kind`. The groups are the two words and the score.
@@ -74,9 +75,9 @@ def _first_pair(path: PathLike, rows: list[Row], width: int) -> int:
 
     def is_no_title(row: Row) -> bool:
         fields = row.fields
-        return _is_header(fields) or (
-            _is_pair(fields) and (len(fields) == width or number(fields[2]) is not None)
-        )
+        if _is_header(fields) or (len(fields) == width and _BAD_SCORE.fullmatch(fields[-1])):
+            return True
+        return _is_pair(fields) and (len(fields) == width or number(fields[2]) is not None)
 
     start = skip_headings(path, rows, is_no_title)
     top, below = (rows[min(k, len(rows) - 1)].fields for k in (start, start + 1))

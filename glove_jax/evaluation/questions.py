@@ -82,7 +82,7 @@ def _named(header: Sequence[str]) -> list[int] | None:
 def _header(rows: list[Row]) -> Row | None:
     """A row at the top that names the columns. If the row below is like it, both are toy questions."""
     for row, below in zip(rows[:MOST_HEADINGS], [*rows[1 : MOST_HEADINGS + 1], rows[-1]], strict=False):
-        toy = all(re.fullmatch(r"[a-z]\*?|[0-9]+", _bare(field)) for field in below.fields[:3])
+        toy = all(re.fullmatch(r"[a-z]\*?|[0-9]+", _bare(field)) for field in below.fields)
         if _is_section(row):
             break
         if _named(row.fields) and not toy:

@@ -63,7 +63,10 @@ def read_text(
         words = list(map(unquoted, words))
     if layout.promised is not None:
         _check_length(path, words, layout.promised, stopped=len(words) == limit)
-    return from_records(path, words, np.frombuffer(numbers, np.float32).reshape(-1, layout.dim))
+    matrix = np.frombuffer(numbers, np.float32).reshape(-1, layout.dim)
+    if len(words) > 2 and words[-1].lower() == "total" and np.allclose(matrix[:-1].sum(0), matrix[-1], 1e-3):
+        raise GloveError(f"{path} ends with a row of totals, which is not a vector: remove it")
+    return from_records(path, words, matrix)
 
 
 def _layout(path: PathLike, sample: list[Line], header: bool | None) -> _Layout:
@@ -75,7 +78,8 @@ def _layout(path: PathLike, sample: list[Line], header: bool | None) -> _Layout:
     dim = widths.most_common(1)[0][0] if widths else 1
     if delimiter == " " and dim > 1:  # with one dimension, a title such as "My run 2" would be a phrase
         rows = [(n, _with_phrase(fields, dim)) for n, fields in rows]
-    if len(rows) > 5 and all("." in fields[0] and number(fields[0]) is not None for _, fields in rows[1:]):
+    firsts = [fields[0] for _, fields in rows[1:]]
+    if len(firsts) > 3 and None not in map(number, firsts) and 2 * "".join(firsts).count(".") > len(firsts):
         raise GloveError(f"{path} holds numbers but no words: each line must start with its word")
     promised = None
     for n, fields in rows:
@@ -92,7 +96,7 @@ def _layout(path: PathLike, sample: list[Line], header: bool | None) -> _Layout:
             raise line_error(path, n, "expected a header: the numbers of words and of dimensions")
         else:
             return _Layout(delimiter, dim, n, promised)
-    raise GloveError(f"{path} holds no vectors: expected a word and its numbers on each line")
+    raise GloveError(f"{path} holds no vectors: expected a word, then nothing but its numbers, on each line")
 
 
 def _is_vector(fields: Sequence[str]) -> bool:
