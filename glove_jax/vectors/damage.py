@@ -1,5 +1,7 @@
 """Words that are not valid UTF-8. The C word2vec makes them, by cutting long words inside a character."""
 
+from itertools import filterfalse
+
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike
 from glove_jax._support.progress import log
@@ -18,7 +20,7 @@ def check_encoding(path: PathLike, text: str) -> int:
 
 def escape_bad_bytes(path: PathLike, texts: list[str]) -> list[str]:
     r"""Spell each bad byte as in `\xe7`, which keeps two damaged words apart, and can be written again."""
-    if not check_encoding(path, "".join(texts)):
+    if not check_encoding(path, "".join(filterfalse(str.isascii, texts))):
         return texts
     escaped = [text.encode(errors=KEEP_BYTES).decode(errors="backslashreplace") for text in texts]
     changed = [new for new, old in zip(escaped, texts, strict=True) if new != old]
