@@ -50,6 +50,17 @@ def cli(capsys):
 
 
 @pytest.fixture
+def saved(tmp_path):
+    """Write text or bytes to a file, exactly, and return its path."""
+
+    def save(content, name="set.txt"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
 def refused(cli):
     """Run a command that must fail with one line of error and no output, and return that line."""
 

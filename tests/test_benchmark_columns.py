@@ -18,15 +18,6 @@ QUESTIONS = [["owl", "owls", "fern", "ferns"], ["hawk", "hawks", "moss", "mosses
 SENTENCE = (["Ann", "left", "Oslo", "Zoo"], ["B-PER", "O", "B-ORG", "I-ORG"])
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="set.txt"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 def lines(template, rows, header=""):
     return header + "".join(template.format(*row, n=n) + "\n" for n, row in enumerate(rows, 1))
 

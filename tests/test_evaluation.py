@@ -30,15 +30,6 @@ def brute_force(question, fold, method):
     return [keys[i] for i in np.argsort(-scores) if keys[i] not in given]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="set.txt"):
-        (tmp_path / name).write_bytes(content.encode())
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize("case", ["fold", "keep"])
 @pytest.mark.parametrize("method", ["add", "mul"])
 def test_the_best_answer_is_right_and_the_second_best_wrong(monkeypatch, case, method):

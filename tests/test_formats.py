@@ -37,15 +37,6 @@ def assert_same(loaded, expected, rtol=0.0):
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def save(content, name="vectors.txt"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
 def run_folder(tmp_path):
     (folder := tmp_path / "run").mkdir()
     config = {"settings": {"epochs": 1}, "fingerprints": {}, "finished": [], "diverged": None}
@@ -161,7 +152,7 @@ def test_text_as_people_save_it(saved, content):
 def test_a_damaged_file_is_named_with_its_line_or_record(saved, content, cause):
     with pytest.raises(GloveError, match=cause) as caught:
         load(saved(content))
-    assert "vectors.txt" in str(caught.value)
+    assert "set.txt" in str(caught.value)
 
 
 def test_a_cut_archive_is_refused(saved):

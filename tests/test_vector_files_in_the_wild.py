@@ -23,15 +23,6 @@ def as_binary(words):
     return b"3 3\n" + b"".join(b"%b %b\n" % (word, struct.pack("<3f", *row)) for word, row in rows)
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="vectors"):
-        (tmp_path / name).write_bytes(content)
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize("layout", [as_text, as_binary])
 def test_words_cut_inside_a_character_keep_their_rows(saved, tmp_path, capsys, layout):
     vectors = load(saved(layout(["猫猫猫".encode()[:-1], "猫猫犬".encode()[:-1], b"dog"])))
