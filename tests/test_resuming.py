@@ -84,7 +84,7 @@ def test_kill_at_any_stage_and_the_same_command_gives_the_same_bytes(tmp_path, s
         lambda: any(run.glob("checkpoints/*tmp*")),  # inside the first save
         lambda: max(checkpoint_epochs(run), default=0) >= 8,  # as the one before is deleted
         lambda: any(run.glob("checkpoints/[12]?.*tmp*")),
-        lambda: 30 in checkpoint_epochs(run) and (run / "vocab.txt").exists(),  # among the results
+        lambda: 30 in checkpoint_epochs(run) and any(run.glob("*vocab.txt*")),  # among the results
     ]
     for moment in moments:
         process = spawn(*command, run)
