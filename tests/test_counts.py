@@ -133,3 +133,18 @@ def test_subsampling_scales_by_the_chance_of_keeping_both_words(counts):
     np.testing.assert_allclose(
         subsample(counts, 0.003, Budget()).to_scipy().toarray(), matrix * np.outer(keep, keep)
     )
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_a_saved_matrix_with_an_index_out_of_range_is_refused(tmp_path, layout):
+    matrix = sparse.csr_array(np.ones((2, 2))).asformat(layout)
+    matrix.indices[0] = 10**9
+    sparse.save_npz(tmp_path / "x.npz", matrix)
+    (tmp_path / "words").write_text("a\nb\n")
+    with pytest.raises(GloveError, match=r"x\.npz: the matrix is damaged"):
+        glove_jax.read_counts(tmp_path / "x.npz", tmp_path / "words")
+
+
+def test_a_complex_matrix_is_refused():
+    with pytest.raises(GloveError, match="must be real"):
+        Counts.from_scipy(sparse.csr_array(np.full((2, 2), 1 + 1j)), "ab")

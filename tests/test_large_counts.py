@@ -292,10 +292,7 @@ def test_a_dask_cluster_counts_the_same_though_its_only_worker_is_killed(tmp_pat
 def test_a_scheduler_that_dies_is_reported(tmp_path, refused, corpus, dask):
     scheduler, address, start = dask
     start("doomed")
-    with (
-        mock.patch("glove_jax.counts.cluster.log.warning", lambda _: scheduler.kill()),
-        mock.patch("glove_jax.counts.cluster.SECONDS_TO_CONNECT", 2),
-    ):
+    with mock.patch("glove_jax.counts.cluster.log.warning", lambda _: scheduler.kill()):
         error = refused("count", corpus, "--scheduler", address, "--out", tmp_path / "out")
     assert "the Dask cluster failed, as it is gone" in error
 

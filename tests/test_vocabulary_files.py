@@ -20,7 +20,7 @@ def load(folder, text):
         'word,count\rthe,1.00E+05\r"""",2.0E+01\rcat,3E+00',
         '"word" "count"\n"the" 1e+05\n"\\"" 20\n"cat" 3\n',
         '"the"\t"100000"\n""""\t"20"\n"cat"\t"3"\n',
-        'word\tcount\nthe\t100000\n"\t20\ncat\t3\nTotal\t100023\n',
+        '# Exported today\n# From: a wiki\nword\tcount\nthe\t100000\n"\t20\ncat\t3\nTotal\t100023\n',
     ],
 )
 def test_forms_that_give_the_clean_files_words(tmp_path, text):

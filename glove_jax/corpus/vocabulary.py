@@ -18,6 +18,7 @@ from glove_jax._support.files import PathLike, open_text, staged
 from glove_jax._support.tables import Table, Tabular
 
 VOCABULARY_FILE = "vocab.txt"
+HEADING_LINES = 10  # at most, down to a header such as "word,count"
 _SEPARATOR = re.compile(r"[ \t\r\n]")  # not \s: a word may hold U+00A0 or U+2028
 _NUMBER = re.compile(r"[0-9]{1,18}(\.0*)?|[0-9](\.[0-9]+)?[eE]\+(0?[0-9]|1[0-7])")  # R writes 1e+05
 _CSV_WITH_A_NUMBER = re.compile(r'"?[0-9]+"?[,;].+|.*[,;]"?[0-9]+"?([,;].*)?')
@@ -101,7 +102,7 @@ def _heading_and_total(rows: dict[int, Sequence[str]], counts: dict[int, int]) -
     if not counts:
         return []
     above, last = list(itertools.takewhile(lambda n: n not in counts, rows)), max(counts)
-    headers = [n for n in above[:2] if len(rows[n]) == 2 and _COUNT_COLUMN.fullmatch(rows[n][1])]
+    headers = [n for n in above[:HEADING_LINES] if len(rows[n]) == 2 and _COUNT_COLUMN.fullmatch(rows[n][1])]
     if headers:
         skipped = above[: above.index(headers[-1]) + 1]
     else:  # a title, unless it may be a word with a damaged count

@@ -98,6 +98,7 @@ def connected(address: str | None) -> Generator[Cluster | None]:
         try:
             client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise GloveError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+            cause = str(error) or "it did not answer in time"
+            raise GloveError(f"cannot reach a Dask scheduler at {address}: {cause}") from error
         with client:
             yield Cluster(client)

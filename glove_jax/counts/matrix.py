@@ -99,12 +99,18 @@ class Counts(Tabular):
         from scipy.sparse import csr_array
 
         vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.from_words(words)
+        if np.iscomplexobj(matrix):
+            raise GloveError("the matrix is complex, and counts must be real")
+        if hasattr(matrix, "check_format"):  # before any conversion: SciPy's loops trust the indices
+            try:
+                matrix.check_format(full_check=True)
+            except ValueError as error:
+                raise GloveError(f"the matrix is damaged: {error}") from error
         matrix = csr_array(
             matrix.astype(np.float64) if hasattr(matrix, "astype") else matrix, dtype=np.float64
         )
         if matrix.shape != (len(vocabulary),) * 2:
             raise GloveError(f"the matrix has shape {matrix.shape}, but there are {len(vocabulary):,} words")
-        matrix.check_format()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         if not matrix.nnz:
