@@ -140,6 +140,16 @@ def test_a_long_row_is_read_if_memory_allows(saved, monkeypatch, name, row):
     assert csv.field_size_limit() == limit
 
 
+def test_a_parquet_page_must_fit_in_memory(tmp_path, monkeypatch):
+    table = pa.table({"text": [f"{k} " + "ab " * 100_000 for k in range(10)]})
+    monkeypatch.setattr(sources.Budget, "spare", lambda _: 10**7)
+    pq.write_table(table, path := tmp_path / "t.parquet")
+    with pytest.raises(GloveError, match="larger --memory, or write it with smaller row groups"):
+        glove_jax.vocab(path)
+    pq.write_table(table, path, row_group_size=2)
+    assert glove_jax.vocab(path).frequencies.tolist() == [1_000_000]
+
+
 def test_a_column_of_token_lists_is_taken_as_it_is(saved):
     lists = [["New_York", "isn't."], None, ["a"]]
     frame = pd.DataFrame({"text": lists})
@@ -259,6 +269,14 @@ class Dataset:
         return ({"text": [row]} for row in ROWS)
 
 
+class TransformedDataset:
+    column_names = ("before",)
+    format = property(lambda _: {"type": "custom"})
+
+    def __iter__(self):
+        return ({"text": row} for row in ROWS)
+
+
 @pytest.mark.parametrize(
     "corpus",
     [
@@ -270,6 +288,7 @@ class Dataset:
         ARROW,
         ARROW.to_reader(1),
         Dataset(),
+        TransformedDataset(),
         Texts(FRAME["text"]),
         Texts(ARROW["text"]),
         Texts(np.array(ROWS)),

@@ -16,6 +16,7 @@ class Sizes(NamedTuple):
     block: int
     token: int  # the longest
     row: int  # the longest, since a table's row is in memory whole
+    page: int  # the largest of a Parquet file, in bytes
 
 
 def slices(text: str, size: int) -> Iterator[str]:

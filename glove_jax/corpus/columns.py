@@ -96,7 +96,8 @@ def column_of(table: Any, field: str) -> Iterable[Any]:
     if hasattr(type(table), "collect"):
         raise GloveError(f"{name} is lazy: collect it, or give its files")
     columns = table.column_names if hasattr(type(table), "column_names") else table.columns
-    if columns is None:  # a stream of Hugging Face's, which has yet to see a row
+    is_transformed = hasattr(type(table), "format") and table.format["type"] == "custom"
+    if columns is None or is_transformed:  # Hugging Face makes these rows only as they are asked for
         return field_of(table, field, name)
     chosen = choose(field, columns, name)
     if hasattr(type(table), "select_columns"):  # Hugging Face would decode the images and audio of the others

@@ -83,8 +83,8 @@ def warning_if_wrapped(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield block
         if width := _wrapped_width(block[:HEAD].decode(errors="ignore")):
             log.warning(
-                f"warning: the text looks wrapped at about {width} columns, and no window crosses a line's "
-                "end: give --document paragraph to join the lines of each paragraph"
+                f"warning: some of the text looks wrapped at about {width} columns, and no window crosses a "
+                "line's end: give --document paragraph to join the lines of each paragraph"
             )
             break
     yield from blocks

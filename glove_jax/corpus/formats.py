@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from glove_jax._support.errors import GloveError, first_line
-from glove_jax._support.files import open_binary, unpacked
+from glove_jax._support.files import open_binary, size_text, unpacked
 from glove_jax.corpus.blocks import Sizes
 from glove_jax.corpus.columns import choose, field_of
 from glove_jax.corpus.delimited import delimited_column
@@ -19,6 +19,7 @@ from glove_jax.corpus.listing import File
 
 ARTICLE_START = re.compile(r'<doc id="[^"\n]*" (revid="[^"\n]*" )?url="[^"\n]*" title=".*">')
 MOST_ROWS_IN_A_BATCH = 256
+ROWS_IN_A_PAGE = 1024  # Arrow writes this many before it looks at a page's size
 
 
 def text_rows(chunks: Iterable[str], format: str, field: str, name: str, sizes: Sizes) -> Iterator[Any]:
@@ -94,12 +95,23 @@ def parquet_column(file: File, field: str, sizes: Sizes, spill: Path | None) -> 
             table = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
             column = choose(field, table.schema_arrow.names, file.name)
             for k in range(table.num_row_groups):
-                group = table.metadata.row_group(k)
-                rows = sizes.block * group.num_rows // max(1, group.total_byte_size)
-                rows = min(max(1, rows), MOST_ROWS_IN_A_BATCH)
+                rows = _rows_in_a_batch(table.metadata.row_group(k), column, file.name, sizes)
                 for batch in table.iter_batches(rows, [k], [column], use_threads=False):
                     yield from batch[column].to_pylist()
         except (pa.ArrowException, UnicodeError) as error:
             raise GloveError(f"cannot read {file.name} as Parquet: {first_line(error)}") from error
         finally:
             pa.default_memory_pool().release_unused()
+
+
+def _rows_in_a_batch(group: Any, column: str, name: str, sizes: Sizes) -> int:
+    """As many as fill a block. A group of rows so long that one page would not fit in memory is refused."""
+    chunks = map(group.column, range(group.num_columns))
+    size = sum(c.total_uncompressed_size for c in chunks if f"{c.path_in_schema}.".startswith(f"{column}."))
+    row = max(1, size // max(1, group.num_rows))
+    if (page := row * min(group.num_rows, ROWS_IN_A_PAGE)) > sizes.page:
+        raise GloveError(
+            f"{name} has rows so long that a page of them may take {size_text(page)}: "
+            "give a larger --memory, or write it with smaller row groups"
+        )
+    return min(max(1, sizes.block // row), MOST_ROWS_IN_A_BATCH)

@@ -19,7 +19,7 @@ TABLE_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": 
 # What Hugging Face, Spark and people put beside the shards of a table.
 _SIDE_FILE = re.compile(
     r"(readme|licen[cs]e|metadata|manifest|dataset_infos?|(md5|sha\d*|check)sums?)(\..*)?"
-    r"|_(success|committed|started|(common_)?metadata).*|.*\.(md|py|ya?ml|crc|md5|sha\d*)",
+    r"|_(success|committed|started|(common_)?metadata).*|.*\.(py|ya?ml|crc|md5|sha\d*)",
     re.IGNORECASE,
 )
 

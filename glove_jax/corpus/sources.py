@@ -27,6 +27,7 @@ LEAST_READ_AHEAD = 1_000_000  # bytes of a compressed file
 LONGEST_TOKEN = 40_000_000  # characters
 BYTES_PER_CHARACTER = 1000  # of a block, at worst, for all the blocks in hand to take a third of the memory
 BYTES_PER_ROW_CHARACTER = 32  # a row is held as a line, a value and a text, at up to 4 bytes a character
+BYTES_PER_PAGE_BYTE = 5  # Arrow holds a page of Parquet three times over, beside our blocks
 
 ADVICE = "name its encoding with --encoding, or, if it is Parquet, give --corpus-format parquet"
 
@@ -48,7 +49,8 @@ def open_corpus(corpus: Corpus, settings: CorpusSettings, budget: Budget, skip: 
     """Open a corpus, in blocks that suit the spare memory. `skip` may lie inside a corpus folder."""
     spare = budget.spare()
     size = min(BLOCK, spare // BYTES_PER_CHARACTER)
-    sizes = Sizes(size, LONGEST_TOKEN if size == BLOCK else 10 * size, spare // BYTES_PER_ROW_CHARACTER)
+    token = LONGEST_TOKEN if size == BLOCK else 10 * size
+    sizes = Sizes(size, token, spare // BYTES_PER_ROW_CHARACTER, spare // BYTES_PER_PAGE_BYTE)
     first, blocks = _peek(_Reader(settings, sizes, budget.folder, skip).corpus(corpus))
     if first and first.is_tokenized:
         return Text(_all_alike(blocks, True), TokenRules("whitespace"))
