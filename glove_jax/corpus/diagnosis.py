@@ -93,11 +93,13 @@ def warning_if_wrapped(blocks: Iterable[bytes]) -> Iterator[bytes]:
 def _wrapped_width(text: str) -> int | None:
     """The margin, if the text has sentences and half of its lines stop near a margin in the middle of one."""
     lines = [line.rstrip() for line in text.split("\n") if line.strip()]
-    if len(lines) < 20 or 20 * len(re.findall(r"\w[.!?।؟]\W", text)) < len(lines):
+    if len(lines) < 20:
         return None
     width = sorted(map(len, lines))[len(lines) * 9 // 10]
     broken = sum(width - 12 <= len(line) <= width + 8 and not _SENTENCE_END.search(line) for line in lines)
-    return width if 40 <= width <= 132 and 2 * broken >= len(lines) else None
+    if not 40 <= width <= 132 or 2 * broken < len(lines):
+        return None
+    return width if 20 * len(re.findall(r"\w[.!?।؟]\W", text)) >= len(lines) else None
 
 
 def refusing_unsegmented(blocks: Iterable[bytes], tokenize: str) -> Iterator[bytes]:
