@@ -18,15 +18,18 @@ import numpy as np
 import glove_jax
 from glove_jax._support.budget import Budget
 from glove_jax._support.tables import Table
+from glove_jax.model.constants import PRECISION
+from glove_jax.model.init import random_init
 from glove_jax.model.objectives import Glove
-from glove_jax.model.optimizer import Adagrad
-from glove_jax.model.start import random_vectors
-from glove_jax.sharding.gradient import PRECISION
-from glove_jax.sharding.layout import Layout
+from glove_jax.model.penalty import Penalty
+from glove_jax.sharding.counts import ShardedCounts
+from glove_jax.sharding.layout import Layout, minibatches_for
 from glove_jax.sharding.mesh import available_devices, batching_for, mesh_of
 from glove_jax.sharding.tiling import Tiling
-from glove_jax.training.step import Recipe
-from glove_jax.training.trainer import Trainer
+from glove_jax.training.recipe import Recipe
+from glove_jax.training.settings import TrainSettings
+from glove_jax.training.state import first_state
+from glove_jax.training.update import train_epoch
 
 FLOPS = 6  # for a cell and a dimension: a multiplication and an addition in its prediction and two gradients
 SQUARE = 4096
@@ -49,19 +52,22 @@ def product_rate() -> float:
     return rate * (1 if jax.default_backend() == "cpu" else jax.device_count())
 
 
-def epoch_seconds(trainer: Trainer, dim: int, repeats: int) -> float:
-    recipe, totals = Recipe(Glove(), Adagrad(0.1, 1.0)), trainer.totals
-    states = [trainer.begin(glove_jax.Params(*random_vectors(totals, dim, 0), *0 * totals), recipe)]
-    return least_seconds(lambda: states.append(trainer.epoch(states.pop(), recipe, 0, 1)[0]), repeats)
+def epoch_seconds(counts: ShardedCounts, dim: int, repeats: int) -> float:
+    recipe, penalty = Recipe(TrainSettings(dim=dim), Glove()), Penalty(weight_decay=1.0)
+    params = random_init(counts.totals, recipe.objective, dim, 0, None).params
+    states = [first_state(params, recipe.model, recipe.optimizer(), 0, counts.mesh)]
+    return least_seconds(
+        lambda: states.append(train_epoch(states.pop(), counts, recipe, penalty, 1)[0]), repeats
+    )
 
 
 def account(
-    mesh: Any, layout: Layout, tiles: Any, segments: Any, dim: int, rate: float, repeats: int
+    mesh: Any, words: Any, layout: Layout, tiles: Any, segments: Any, dim: int, rate: float, repeats: int
 ) -> Table:
-    # One batch stays in each step, or XLA would not gather the parameters.
+    # One batch stays in each minibatch, or XLA would not gather the parameters.
     no_tiles, no_segments = jax.tree.map(lambda array: np.ascontiguousarray(array[:, :1]), (tiles, segments))
     update, with_tiles, with_tail, whole = (
-        epoch_seconds(Trainer(mesh, layout, *parts), dim, repeats)
+        epoch_seconds(ShardedCounts(mesh, words, layout, *parts), dim, repeats)
         for parts in [(no_tiles, no_segments), (tiles, no_segments), (no_tiles, segments), (tiles, segments)]
     )
     in_tail = np.count_nonzero(segments.counts[..., 0, :])
@@ -93,11 +99,17 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2)
     args = parser.parse_args()
     mesh = mesh_of(available_devices(None))
-    tiling = Tiling(glove_jax.count(args.corpus, window=args.window), batching_for(mesh), Budget())
+    counts = glove_jax.count(args.corpus, window=args.window)
+    tiling = Tiling(counts, minibatches_for(len(counts.words), counts.cells), batching_for(mesh), Budget())
     parts, rate = tiling.in_memory(), product_rate()
     print(f"{mesh.size} x {jax.devices()[0].device_kind}: {rate / 1e9:.0f} GFLOP/s in large matrix products")
     for dim in args.dims:
-        print("", account(mesh, tiling.layout, *parts, dim, rate, args.repeats), sep="\n", flush=True)
+        print(
+            "",
+            account(mesh, counts.vocabulary, tiling.layout, *parts, dim, rate, args.repeats),
+            sep="\n",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

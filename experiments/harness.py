@@ -87,9 +87,24 @@ class Stanford(NamedTuple):
             "shuffle", "-memory", 4, "-seed", 1, stdin="sorted.bin", stdout="cooccurrence.shuf.bin"
         )
 
-    def glove(self, dim: int, epochs: int, x_max: float = 100) -> Usage:
-        flags = "-vector-size", dim, "-iter", epochs, "-x-max", x_max, "-threads", cores()
-        return self._run("glove", *flags, "-binary", 2, "-seed", 1)
+    def glove(self, dim: int, epochs: int, x_max: float = 100, alpha: float = 0.75, seed: int = 1) -> Usage:
+        flags = "-vector-size", dim, "-iter", epochs, "-x-max", x_max, "-alpha", alpha, "-threads", cores()
+        return self._run("glove", *flags, "-binary", 2, "-seed", seed)
+
+    def kept(self, window: int, dim: int, epochs: int, x_max: float, alpha: float, seed: int = 1) -> Path:
+        """A vectors.bin with these settings, which stays in `work`, so that it is trained only once.
+
+        Each corpus and window needs its own `work`.
+        """
+        path = self.work / f"dim={dim}_epochs={epochs}_x-max={x_max:g}_alpha={alpha:g}_seed={seed}.bin"
+        if not any(self.work.glob("dim=*.bin")):
+            self.vocab()
+            self.cooccur(window)
+            self.shuffle()
+        if not path.exists():
+            self.glove(dim, epochs, x_max, alpha, seed)
+            (self.work / "vectors.bin").replace(path)
+        return path
 
     def cost(self, source: Path, x_max: float = 100, among: Path | None = None) -> float:
         """Of our run or of vectors.bin, on the C tool's own counts, between the words of `among`."""

@@ -16,7 +16,7 @@ from experiments.speed import SIMILARITY
 from glove_jax._support.tables import Table
 from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC
 from glove_jax.evaluation.evaluate import read_benchmarks
-from glove_jax.training.settings import OBJECTIVE_OPTIONS
+from glove_jax.model.objectives import OBJECTIVES
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--dim", default="100")
-    parser.add_argument("--methods", nargs="+", default=[*OBJECTIVE_OPTIONS, *FACTORIZATIONS, *WORD2VEC])
+    parser.add_argument("--methods", nargs="+", default=[*OBJECTIVES, *FACTORIZATIONS, *WORD2VEC])
     parser.add_argument("--analogies", default="google")
     parser.add_argument("--similarity", nargs="+", default=SIMILARITY)
     args = parser.parse_args()
@@ -36,7 +36,7 @@ def main() -> None:
     compile_kernels()
     rows = []
     for method in args.methods:
-        command = ["train", "--objective", method] if method in OBJECTIVE_OPTIONS else ["baseline", method]
+        command = ["train", "--objective", method] if method in OBJECTIVES else ["baseline", method]
         command += [args.corpus.resolve(), "--dim", args.dim, "--out", method]
         seconds = measure(*GLOVE_JAX, *command, cwd=args.out).seconds
         scores = glove_jax.evaluate(args.out / method, questions, pairs).summary()

@@ -58,6 +58,8 @@ def compare(args: argparse.Namespace, work: Path) -> None:
         work / "vectors.bin",
     )
     flags = args.corpus.resolve(), "--window", args.window, "--dim", args.dim, "--x-max", args.x_max
+    if args.weight_decay is not None:
+        flags += "--weight-decay", args.weight_decay
     for epochs, seed in dict.fromkeys([(args.epochs, 0), *product(args.sooner, range(args.seeds))]):
         run = work / f"{epochs}-{seed}"
         usage = measure(
@@ -79,6 +81,7 @@ def main() -> None:
     parser.add_argument("--sooner", type=int, nargs="+", default=[], help="also stop ours at these epochs")
     for flag, default in {"--window": 15, "--dim": 50, "--x-max": 10.0, "--epochs": 15, "--seeds": 1}.items():
         parser.add_argument(flag, type=type(default), default=default)
+    parser.add_argument("--weight-decay", type=float, help="ours; with 0, both tools minimise the same cost")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         write_tokens(args.corpus, Path(name) / "tokens.txt")

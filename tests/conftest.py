@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import corpora
 import hypothesis
+import jax
 import pytest
 
 import glove_jax
@@ -116,6 +117,13 @@ def spawn(tmp_path_factory):
     for process in started:
         with process:  # closes its pipes, and waits
             process.kill()
+
+
+@pytest.fixture
+def compilations(caplog):
+    """Give a function that counts how often an epoch has been compiled in this test."""
+    with jax.log_compiles():
+        yield lambda: sum("Compiling jit(epoch)" in message for message in caplog.messages)
 
 
 @pytest.fixture

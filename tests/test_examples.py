@@ -45,6 +45,12 @@ def test_a_loss_written_by_hand_gives_the_built_in_result(workplace):
     np.testing.assert_allclose(names["by_hand"].vectors.matrix, names["built_in"].vectors.matrix, atol=1e-3)
 
 
+def test_the_notebooks_models_have_their_constraints(workplace):
+    names = run_notebook("your-own-model")
+    np.testing.assert_array_equal(names["frozen"].params.context, names["plain"].params.context)
+    assert np.linalg.matrix_rank(names["low_rank"].vectors.matrix, tol=1e-3) == 10
+
+
 def test_the_speed_experiments_cost_is_the_textbooks(tmp_path, counts):
     params = glove_jax.train(counts, dim=8, epochs=2, devices=2).params
     glove_jax.export(counts, "stanford", tmp_path / "x.bin")

@@ -11,14 +11,19 @@ from hypothesis import strategies as st
 import glove_jax
 from glove_jax import Counts, Params
 from glove_jax._support.budget import Budget
-from glove_jax.model.contrastive import IvLBL, SkipGram, Softmax
-from glove_jax.model.objectives import Custom, Glove
-from glove_jax.model.optimizer import Adagrad
+from glove_jax.model import constants
+from glove_jax.model.models import PLAIN
+from glove_jax.model.objective import Function
+from glove_jax.model.objectives import Glove, IvLBL, SkipGram, Softmax
+from glove_jax.model.penalty import Penalty
 from glove_jax.sharding import tiling
+from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.layout import Batching
 from glove_jax.sharding.mesh import mesh_of
-from glove_jax.training import step
-from glove_jax.training.trainer import Trainer
+from glove_jax.training import update
+from glove_jax.training.recipe import Recipe
+from glove_jax.training.settings import TrainSettings
+from glove_jax.training.state import first_state, params_of
 
 WORDS = 90
 
@@ -37,15 +42,15 @@ def counts_of(matrix):
 
 
 def lay_out(counts, batching, **options):
-    tiled = tiling.Tiling(counts, batching, Budget(), **options)
+    tiled = tiling.Tiling(counts, constants.FEWEST_MINIBATCHES, batching, Budget(), **options)
     return tiled.layout, *tiled.in_memory()
 
 
-def trainer_for(matrix, devices=2, batch=1):
+def sharded(matrix, devices=2, batch=1):
     counts = counts_of(matrix)
     laid_out = lay_out(counts, Batching(devices, batch, 4 * batch, batch), edge=8, density=0.25)
     assert all(kind.counts.any() for kind in laid_out[1:])
-    return Trainer(mesh_of(jax.devices()[:devices]), *laid_out)
+    return ShardedCounts(mesh_of(jax.devices()[:devices]), counts.vocabulary, *laid_out)
 
 
 def random_params(dim=5, words=WORDS):
@@ -65,25 +70,25 @@ def assert_close(actual, expected):
 def test_glove(symmetric, target, alpha):
     matrix, params = zipfian(symmetric), random_params()
     value, (grads,) = oracles.in_float64(lambda p: oracles.glove(p, matrix, 3.0, alpha, target) / 2, params)
-    assert_close(trainer_for(matrix).gradient(params, Glove(3.0, alpha, target)), (value, grads))
+    assert_close(sharded(matrix).gradient(params, Glove(3.0, alpha, target)), (value, grads))
 
 
 @pytest.mark.parametrize("devices, batch, dim", [(1, 1, 90), (3, 4, 5), (8, 1, 5)])
 def test_any_mesh_batch_or_width_and_any_deal(devices, batch, dim):
     matrix, params = zipfian(False), random_params(dim)
     value, (grads,) = oracles.in_float64(lambda p: oracles.glove(p, matrix, 3.0, 0.75, "log") / 2, params)
-    found = trainer_for(matrix, devices, batch).gradient(params, Glove(3.0), np.random.default_rng(devices))
+    found = sharded(matrix, devices, batch).gradient(params, Glove(3.0), np.random.default_rng(devices))
     assert_close(found, (value, grads))
 
 
 def test_a_users_function_sees_words_and_contexts_in_their_true_roles():
     matrix, params = zipfian(False), random_params()
     totals = np.outer(matrix.sum(1), np.sqrt(matrix.sum(0)))
-    objective = Custom(function=lambda s, cell: cell.count * cell.word_total * cell.context_total**0.5 * s**2)
+    objective = Function(lambda s, cell: cell.count * cell.word_total * cell.context_total**0.5 * s**2)
     value, (grads,) = oracles.in_float64(
         lambda p: jnp.sum(matrix * totals * oracles.predictions(p) ** 2), params
     )
-    assert_close(trainer_for(matrix).gradient(params, objective), (value, grads))
+    assert_close(sharded(matrix).gradient(params, objective), (value, grads))
 
 
 @pytest.mark.parametrize("symmetric", [True, False])
@@ -92,8 +97,8 @@ def test_skip_gram(symmetric):
     value, grads = oracles.in_float64(
         lambda w, c: oracles.negative_sampling(w @ c.T, matrix, 3, 0.75), word, context
     )
-    found = trainer_for(matrix).gradient(Params(word, context, zero, zero), SkipGram(3.0, 0.75))
-    assert_close(found, (value, Params(*grads, zero, zero)))
+    found = sharded(matrix).gradient(Params(word, context, zero, zero), SkipGram(3.0, 0.75))
+    assert_close((found[0], found[1][:2]), (value, grads))
 
 
 @pytest.mark.parametrize("symmetric", [True, False])
@@ -107,8 +112,8 @@ def test_ivlbl(symmetric):
     value, grads = oracles.in_float64(
         lambda *p: oracles.noise_contrastive(*p, matrix, 3, 1), word, context, bias
     )
-    found = trainer_for(matrix, batch=3).gradient(Params(word, context, zero, logit_bias), IvLBL(3.0, 1.0))
-    assert_close(found, (value, Params(*grads[:2], zero, grads[2])))
+    found = sharded(matrix, batch=3).gradient(Params(word, context, zero, logit_bias), IvLBL(3.0, 1.0))
+    assert_close((found[0], (*found[1][:2], found[1].context_bias)), (value, grads))
 
 
 @pytest.mark.parametrize("symmetric", [True, False])
@@ -116,22 +121,39 @@ def test_softmax_is_the_cross_entropy_at_the_true_normaliser_and_above_it_elsewh
     matrix, (word, context, *_) = zipfian(symmetric), random_params()
     expected = oracles.in_float64(lambda w, c: oracles.cross_entropy(w, c, matrix), word, context)
     biases = -np.log(np.float32([np.exp(word @ context.T).sum(1), matrix.sum(0) / matrix.sum()]))
-    trainer, objective = trainer_for(matrix), Softmax(matrix.sum())
-    value, grads = trainer.gradient(Params(word, context, *biases), objective)
+    counts, objective = sharded(matrix), Softmax()
+    value, grads = counts.gradient(Params(word, context, *biases), objective)
     assert_close((value, grads[:2]), expected)
     assert np.abs(grads.word_bias / matrix.sum(1)).max() < 1e-4
     for error in -0.2, 0.2:
         assert (
-            trainer.gradient(Params(word, context, biases[0] + error, biases[1]), objective)[0]
-            > 1.002 * value
+            counts.gradient(Params(word, context, biases[0] + error, biases[1]), objective)[0] > 1.002 * value
         )
 
 
+def test_a_users_sum_over_all_cells_sees_totals_and_weights_in_their_true_roles():
+    class Everywhere(glove_jax.Objective):
+        def __call__(self, prediction, cell):
+            return 0 * prediction
+
+        def all_cells(self, prediction, cell):
+            return cell.word_total * cell.context_total**0.5 / cell.total * prediction**2
+
+        def all_cells_weights(self, totals):
+            return np.stack([1 / (1 + totals[0]), np.log1p(totals[1])])
+
+    matrix, params = zipfian(False), random_params()
+    rows, columns = matrix.sum(1), matrix.sum(0)
+    weights = np.outer(rows / (1 + rows), np.sqrt(columns) * np.log1p(columns)) / matrix.sum()
+    value, (grads,) = oracles.in_float64(lambda p: jnp.sum(weights * oracles.predictions(p) ** 2), params)
+    assert_close(sharded(matrix).gradient(params, Everywhere()), (value, grads))
+
+
 def test_sampled_noise_is_unbiased():
-    trainer, params, objective = trainer_for(zipfian(False)), random_params(), SkipGram()
-    exact = np.stack(trainer.gradient(params, objective)[1][:2])
+    counts, params, objective = sharded(zipfian(False)), random_params(), SkipGram()
+    exact = np.stack(counts.gradient(params, objective)[1][:2])
     rng = np.random.default_rng(0)
-    errors = [np.stack(trainer.gradient(params, objective, rng)[1][:2]) - exact for _ in range(100)]
+    errors = [np.stack(counts.gradient(params, objective, rng)[1][:2]) - exact for _ in range(100)]
     assert 0 < np.linalg.norm(np.mean(errors, 0)) < 0.15 * np.linalg.norm(errors[0])  # 1 / sqrt(100), roughly
 
 
@@ -146,7 +168,7 @@ def test_sampled_noise_is_unbiased():
 def test_a_layout_holds_every_cell_once_on_each_side(seed, words, symmetric, density, devices, most_blocks):
     matrix = zipfian(symmetric, seed, words)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiling, "MOST_BLOCKS", most_blocks)
+        patch.setattr(constants, "MOST_BLOCKS", most_blocks)
         laid, *parts = lay_out(counts_of(matrix), Batching(devices, 2, 3, 1), edge=8, density=density)
     tiles, segments = (jax.tree.map(lambda x: x.reshape(-1, *x.shape[3:]), part) for part in parts)
     sides = np.zeros((2, laid.rows, laid.rows))
@@ -177,20 +199,22 @@ def test_the_public_loss_under_grad_vmap_and_pmap():
     assert_close(by_alpha(jnp.array([0.75]))[0], oracles.glove(params, matrix, 3.0, 0.75, "log1p"))
 
 
+def epoch_arguments(counts, objective):
+    """Those of `update.epoch` that are not static."""
+    optimizer, order = Recipe(TrainSettings(), objective).optimizer(), np.arange(24, dtype=np.int32)[:, None]
+    state = first_state(random_params(words=len(counts.vocabulary)), PLAIN, optimizer, 0, counts.mesh)
+    with counts.reading(objective, order, np.random.default_rng(0)) as data:
+        return state, data, order, objective, Penalty(1.0), optimizer
+
+
 @pytest.mark.parametrize("objective", [Glove(), IvLBL()])
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_the_step_lowers_for_accelerators(platform, objective):
-    trainer, recipe = (
-        trainer_for(zipfian(False), devices=8, batch=4),
-        step.Recipe(objective, Adagrad(0.1, 1.0)),
-    )
-    with trainer.data(objective, np.arange(0), np.random.default_rng(0)) as data:
-        flat, tree = jax.tree.flatten((trainer.begin(random_params(), recipe), data, recipe))
+def test_the_epoch_lowers_for_accelerators(platform, objective):
+    counts = sharded(zipfian(False), devices=8, batch=4)
+    flat, tree = jax.tree.flatten(epoch_arguments(counts, objective))
 
     def epoch(*flat):
-        return jax.tree.leaves(
-            step.epoch(*tree.unflatten(flat), jnp.arange(trainer.layout.steps)[:, None], trainer.mesh)
-        )
+        return jax.tree.leaves(update.epoch(*tree.unflatten(flat), PLAIN, counts.mesh, ""))
 
     exported = jax.export.export(jax.jit(epoch), platforms=[platform])(*flat)
     assert (exported.platforms, exported.nr_devices) == ((platform,), 8)
@@ -200,9 +224,10 @@ def test_the_step_lowers_for_accelerators(platform, objective):
 def test_an_update_matches_the_documented_rule_by_hand():
     counts, weight, rate = counts_of(np.array([[0, 4.0], [0, 0]])), 0.5, 0.3
     p = Params(*map(np.float32, ([[1, 2], [3, 4]], [[5, 6], [7, 8]], [1, 0], [0, -20])))
-    trainer = Trainer(mesh_of(jax.devices()[:1]), *lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
-    recipe = step.Recipe(Glove(8.0, 1.0), Adagrad(rate, 0.3 * weight**2))
-    after = trainer.to_host(trainer.epoch(trainer.begin(p, recipe), recipe, seed=0, number=1)[0].params)
+    mesh, recipe = mesh_of(jax.devices()[:1]), Recipe(TrainSettings(learning_rate=rate), Glove(8.0, 1.0))
+    counts = ShardedCounts(mesh, counts.vocabulary, *lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
+    state = first_state(p, PLAIN, recipe.optimizer(0.3 * weight**2), 0, mesh)
+    after = params_of(update.train_epoch(state, counts, recipe, Penalty(), 1)[0], PLAIN, mesh)
     slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))
 
     def move(gradient):

@@ -11,18 +11,18 @@ from unittest import mock
 import jax
 import numpy as np
 import pytest
-from test_gradient import random_params, trainer_for, zipfian
+from test_gradient import epoch_arguments, sharded, zipfian
 from test_resuming import wait_for
 
 import glove_jax
 from glove_jax import GloveError, Run
 from glove_jax._support.budget import Budget, Resources, resident
+from glove_jax._support.manifests import checkpoint_epochs
 from glove_jax.counts import blocks
+from glove_jax.model.models import PLAIN
 from glove_jax.model.objectives import Glove
-from glove_jax.model.optimizer import Adagrad
-from glove_jax.runs.folder import checkpoint_epochs
-from glove_jax.sharding import capacity, stream, tiling
-from glove_jax.training import housing, step
+from glove_jax.sharding import capacity, placement, stream, tiling
+from glove_jax.training import update
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -68,7 +68,7 @@ def test_the_layout_on_disk_outlasts_a_stop_but_not_the_run(tmp_path, counts):
     with streaming():
         with pytest.raises(KeyboardInterrupt):
             glove_jax.train(counts, out=tmp_path, on_epoch=stop, **SMALL)
-        with mock.patch.object(housing, "Tiling", pytest.fail):
+        with mock.patch.object(placement, "Tiling", pytest.fail):
             run = glove_jax.train(counts, out=tmp_path, **SMALL)
     np.testing.assert_array_equal(run.vectors.matrix, glove_jax.train(counts, **SMALL).vectors.matrix)
     assert not (tmp_path / ".glove-jax-layout").exists()
@@ -88,7 +88,7 @@ def test_memory_decides_the_devices_and_the_streaming(counts, capsys):
 
     model = capacity.Footprint(len(counts.words), 8)
     assert re.search(
-        r"on 3 cpu devices needs about [\d.]+ .B of memory and \d+ MB of disk; .* streamed",
+        r"on 3 cpu devices needs about [\d.]+ .B of memory and \d+ .B of disk; .* streamed",
         train(model.on_host(3, True) + 1000),
     )
     assert re.search(r"on 8 cpu devices needs about [\d.]+ .B of memory\n", train(model.on_host(9, True)))
@@ -99,7 +99,7 @@ def test_memory_decides_the_devices_and_the_streaming(counts, capsys):
 
 
 def test_an_accelerator_streams_what_it_cannot_hold_and_refuses_a_model_that_it_cannot():
-    layout, model = trainer_for(zipfian(True), devices=1).layout, capacity.Footprint(90, 50)
+    layout, model = sharded(zipfian(True), devices=1).layout, capacity.Footprint(90, 50)
     budget = Budget(Resources(memory=f"{resident() // 10**6 + 2000}MB"))
 
     def gpu(memory):
@@ -117,21 +117,22 @@ def test_an_accelerator_streams_what_it_cannot_hold_and_refuses_a_model_that_it_
         capacity.check(model, gpu(5 * model.table), budget)
 
 
-def test_each_of_eight_devices_holds_an_eighth_of_the_state_and_the_step_has_the_documented_collectives():
-    trainer, recipe = (
-        trainer_for(zipfian(False, words=400), devices=8),
-        step.Recipe(Glove(), Adagrad(0.1, 1.0)),
-    )
-    state = trainer.begin(random_params(words=400), recipe)
-    for _ in "before", "after":
+@pytest.mark.parametrize("words", [400, 397])
+def test_each_of_eight_devices_holds_an_eighth_of_the_state_and_an_update_has_the_documented_collectives(
+    words,
+):
+    counts = sharded(zipfian(False, words=words), devices=8)
+    before, *rest = epoch_arguments(counts, Glove())
+    compiled = update.epoch.lower(before, *rest, PLAIN, counts.mesh, "").compile()
+
+    def is_in_eighths(state):
         leaves = jax.tree.leaves(state)
-        assert len(leaves) == 8 and all(
+        return len(leaves) == 8 and all(
             8 * s.data.size == x.size for x in leaves for s in x.addressable_shards
         )
-        state = trainer.epoch(state, recipe, 0, 1)[0]
-    order = np.arange(trainer.layout.steps, dtype=np.int32)[:, None]
-    with trainer.data(recipe.objective, order, None) as data:
-        program = step.epoch.lower(state, data, recipe, order, trainer.mesh).compile().as_text()
+
+    assert is_in_eighths(before) and is_in_eighths(compiled(before, *rest)[0])
+    program = compiled.as_text()
     found = re.findall(
         r"= (.+?) (all-gather|reduce-scatter|all-reduce|all-to-all|collective-permute)(?:-start)?\(", program
     )

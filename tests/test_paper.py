@@ -8,7 +8,7 @@ import pytest
 
 import glove_jax
 from experiments.paper import __main__ as paper
-from glove_jax.training.trainer import Trainer
+from glove_jax.training import loop
 
 
 @pytest.fixture
@@ -29,14 +29,14 @@ def command(tmp_path, corpus, pairs):
 def test_an_interrupted_reproduction_trains_no_epoch_twice_and_reports_what_it_measured(
     tmp_path, command, pairs
 ):
-    epoch, out = Trainer.epoch, tmp_path / "out"
+    epoch, out = loop.train_epoch, tmp_path / "out"
 
     def stopping_once(*args):
         if spy.call_count == 5:
             raise KeyboardInterrupt
         return epoch(*args)
 
-    with mock.patch.object(Trainer, "epoch", autospec=True, side_effect=stopping_once) as spy:
+    with mock.patch.object(loop, "train_epoch", side_effect=stopping_once) as spy:
         with pytest.raises(SystemExit, match="run the same command"):
             paper.main(command)
         paper.main(command)

@@ -1,6 +1,7 @@
 """Stopping, failing and carrying on."""
 
 import json
+import re
 import resource
 import shutil
 import signal
@@ -15,10 +16,10 @@ import pytest
 
 import glove_jax
 from glove_jax import GloveError, Run
-from glove_jax.runs.folder import checkpoint_epochs
-from glove_jax.sharding.tiling import FEWEST_STEPS
+from glove_jax._support.manifests import checkpoint_epochs
+from glove_jax.model.constants import FEWEST_MINIBATCHES
 
-UPDATES = FEWEST_STEPS // 4  # in an epoch
+UPDATES = FEWEST_MINIBATCHES // 4  # in an epoch
 
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -187,7 +188,8 @@ def test_a_wild_rate_gets_one_line_and_may_be_corrected_in_place(tmp_path, cli, 
 
 def test_a_tenfold_jump_in_the_loss_is_reported(counts, capsys):
     optimizer = optax.adagrad(lambda step: jnp.where(step < UPDATES, 0.01, 30))
-    train(counts, None, epochs=2, optimizer=optimizer)
+    with pytest.raises(glove_jax.Diverged):
+        train(counts, None, epochs=2, optimizer=optimizer)
     assert "rose over tenfold in epoch 2" in capsys.readouterr().err
 
 
@@ -224,3 +226,59 @@ def test_ctrl_c_during_start_up(tmp_path, spawn, corpus, delay):
     process.send_signal(signal.SIGINT)
     _, err = process.communicate(timeout=60)
     assert process.returncode == 130 and "Traceback" not in err
+
+
+def test_a_damaged_checkpoint_is_refused_and_removing_it_recovers(tmp_path, counts):
+    train(counts, tmp_path / "run", epochs=2)
+    train(counts, tmp_path / "run", epochs=3)
+    largest = max(
+        (tmp_path / "run/checkpoints/3").rglob("*"), key=lambda path: path.stat().st_size * path.is_file()
+    )
+    with largest.open("r+b") as file:
+        file.write(bytes(4096))
+    with pytest.raises(GloveError, match=r"epoch 3 is damaged: remove .*checkpoints.3"):
+        train(counts, tmp_path / "run")
+    shutil.rmtree(tmp_path / "run/checkpoints/3")
+    np.testing.assert_array_equal(
+        train(counts, tmp_path / "run").vectors.matrix, train(counts, None).vectors.matrix
+    )
+
+
+def test_a_run_that_ends_above_its_starting_loss_has_diverged(tmp_path, cli, refused, corpus):
+    command = "train", corpus, *FLAGS, "--checkpoint-every", 1, "--out", tmp_path
+    for _ in range(2):
+        began, ended = re.search(
+            r"began at (\S+), and was (\S+) after epoch 25", refused(*command, "--learning-rate", 5000)
+        ).groups()
+        assert float(ended) > float(began)
+    assert "diverged" in refused("nearest", tmp_path, "a0")
+    assert cli(*command).status == 0
+    start = glove_jax.train(corpus, window=4, dim=8, epochs=1, learning_rate=0, devices=2).metrics[0]["loss"]
+    assert float(began) == pytest.approx(start, rel=0.02)
+
+
+def test_damaged_results_come_back_from_their_checkpoint_after_an_extension_was_stopped(tmp_path, counts):
+    def stop(record, vectors):
+        if record["epoch"] == 7:
+            raise KeyboardInterrupt
+
+    train(counts, tmp_path)
+    before = outcome(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train(counts, tmp_path, epochs=9, checkpoint_every=1, on_epoch=stop)
+    (tmp_path / "vectors.npy").unlink()
+    train(counts, tmp_path)
+    assert outcome(tmp_path) == before
+    assert [record["epoch"] for record in train(counts, tmp_path, epochs=9).metrics] == list(range(1, 10))
+
+
+def test_on_epoch_may_record_numpys_numbers_and_is_told_what_it_may_not(tmp_path, counts):
+    run = train(
+        counts, tmp_path, on_epoch=lambda record, _: record.update(a=np.float32(0.5), b=jnp.arange(2))
+    )
+    assert run.metrics == Run.load(tmp_path).metrics and (run.metrics[0]["a"], run.metrics[0]["b"]) == (
+        0.5,
+        [0, 1],
+    )
+    with pytest.raises(GloveError, match="a set is none of these"):
+        train(counts, None, on_epoch=lambda record, _: record.update(a={1}))

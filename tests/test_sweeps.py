@@ -11,7 +11,8 @@ import pytest
 import glove_jax
 from glove_jax import GloveError, Run
 from glove_jax.counts import inputs
-from glove_jax.training import runner, step
+from glove_jax.sweeps import sweep
+from glove_jax.training import update
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}
 FLAGS = "--window", 4, "--dim", 8, "--devices", 2
@@ -21,11 +22,10 @@ def spy(module, name):
     return mock.patch.object(module, name, wraps=getattr(module, name))
 
 
-def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(counts):
-    compiled = step.epoch._cache_size()
-    with spy(runner, "house") as lay_out:
+def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(counts, compilations):
+    with spy(sweep, "shard_counts") as lay_out:
         result = glove_jax.sweep(counts, x_max=[2, 50], alpha=(0, 1), seed=range(2), **SMALL | {"dim": 7})
-    assert (lay_out.call_count, step.epoch._cache_size() - compiled, len(result.rows)) == (1, 1, 8)
+    assert (lay_out.call_count, compilations(), len(result.rows)) == (1, 1, 8)
     for row in result.rows:
         alone = glove_jax.train(
             counts, **{key: row[key] for key in ("x_max", "alpha", "seed", "dim", "epochs")}, devices=2
@@ -55,7 +55,7 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
         "heat-map-__x_.png",
         "learning-__x_.png",
     ]
-    with spy(step, "epoch") as epoch:
+    with spy(update, "epoch") as epoch:
         assert cli("sweep", corpus, *usual, *grid, "--out", tmp_path / "grid").out == out
     assert not epoch.called
     narrower = cli("sweep", corpus, *usual, "--learning-rate", 0.4, "--out", tmp_path / "grid")
@@ -65,7 +65,7 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
 
 def test_a_wider_grid_trains_only_its_new_points_and_more_epochs_continue(tmp_path, counts):
     glove_jax.sweep(counts, x_max=[10], out=tmp_path, **SMALL)
-    with spy(step, "epoch") as epoch:
+    with spy(update, "epoch") as epoch:
         glove_jax.sweep(counts, x_max=[10.0, 100], alpha=[0.75, 0.5], out=tmp_path, **SMALL)
         assert epoch.call_count == 3 * 3
         result = glove_jax.sweep(counts, x_max=[10, 100], out=tmp_path, **SMALL | {"epochs": 4})
@@ -124,7 +124,6 @@ def test_a_kill_loses_no_finished_point(tmp_path, spawn, cli, corpus):
     assert [len(Run.load(tmp_path / row["run"]).metrics) for row in rows] == [100] * 4
 
 
-def test_a_users_loss_is_compiled_once_for_a_sweep(counts):
-    compiled = step.epoch._cache_size()
+def test_a_users_loss_is_compiled_once_for_a_sweep(counts, compilations):
     result = glove_jax.sweep(counts, objective=lambda s, cell: (s - 1) ** 2, seed=[0, 1], **SMALL)
-    assert (step.epoch._cache_size() - compiled, result.rows[1]["objective"]) == (1, "custom")
+    assert (compilations(), result.rows[1]["objective"]) == (1, "custom")

@@ -13,7 +13,6 @@ from scipy import sparse
 
 import glove_jax
 from glove_jax import Counts, GloveError, Run, Vectors
-from glove_jax.sharding.tiling import FEWEST_STEPS
 
 SMALL = {"dim": 8, "devices": 2}
 
@@ -23,9 +22,11 @@ def train(counts, **options):
 
 
 @pytest.mark.parametrize("objective", ["glove", "softmax", "sgns", "ivlbl"])
-def test_each_objective_finds_the_topics_with_its_defaults(counts, objective):
+def test_each_objective_finds_the_topics_with_its_defaults(monkeypatch, counts, objective):
+    monkeypatch.setattr("glove_jax.model.constants.CORNER", 20)  # or GloVe's init alone would find them
     run = train(counts, objective=objective, epochs=25)
     assert run.metrics[-1]["loss"] < run.metrics[0]["loss"]
+    assert corpora.topic_purity(train(counts, objective=objective, epochs=0).vectors) < 0.6
     assert corpora.topic_purity(run.vectors) > 0.95
 
 
@@ -53,11 +54,11 @@ def test_a_users_mesh_and_an_optimizer_that_needs_the_whole_gradient(counts):
     optimizer = optax.chain(optax.clip_by_global_norm(0.01), optax.sgd(20.0))
     mesh = jax.make_mesh((2, 2), ("x", "y"))
     one, four = (
-        train(counts, optimizer=optimizer, devices=1),
-        train(counts, optimizer=optimizer, mesh=mesh, devices=None),
+        train(counts, optimizer=optimizer, init="random", devices=1),
+        train(counts, optimizer=optimizer, init="random", mesh=mesh, devices=None),
     )
     np.testing.assert_allclose(four.vectors.matrix, one.vectors.matrix, atol=1e-5)
-    assert np.abs(one.vectors.matrix - train(counts, epochs=0).vectors.matrix).max() > 0.01
+    assert np.abs(one.vectors.matrix - train(counts, init="random", epochs=0).vectors.matrix).max() > 0.01
 
 
 def test_a_users_copy_of_the_loss_gives_the_same_vectors(counts):
@@ -76,7 +77,8 @@ def test_counts_over_ten_orders_of_magnitude_stay_finite():
     counts = Counts.from_scipy(matrix, [f"w{k}" for k in range(30)])
     run = train(counts, dim=500, epochs=50)
     assert run.metrics[-1]["loss"] < run.metrics[0]["loss"] / 10
-    assert np.isfinite(train(counts, dim=500, epochs=50, learning_rate=1e6).vectors.matrix).all()
+    with pytest.raises(glove_jax.Diverged, match="began at"):  # and yet it stays finite
+        train(counts, dim=500, epochs=50, learning_rate=1e6)
     with pytest.raises(GloveError, match="too large or small for float32"):
         train(Counts.from_scipy(matrix * 1e20, counts.words), objective="sgns", sample=0)
 
@@ -194,7 +196,7 @@ def test_a_stronger_anchor_gives_less_drift(counts, pretrained):
 
 
 def test_the_anchor_has_its_documented_strength(counts, pretrained):
-    """With no other pull, a step of SGD shrinks the distance by 2 x rate x mu / steps."""
+    """With no other pull, a step of SGD shrinks the distance by 2 x rate x mu / updates."""
     run = train(
         counts,
         init_from=pretrained,
@@ -202,9 +204,11 @@ def test_the_anchor_has_its_documented_strength(counts, pretrained):
         epochs=1,
         optimizer=optax.chain(optax.sgd(0.1), nudge(0.01)),
         objective=lambda prediction, cell: 0 * prediction,
+        init="random",
+        updates=6,
     )
     distance = 0.0
-    for _ in range(updates := FEWEST_STEPS // 4):
+    for _ in range(updates := 6):
         distance += 2 * (0.01 - 0.1 * 0.5 * distance / updates)
     np.testing.assert_allclose(run.vectors["a0"] - pretrained["a0"], distance, rtol=1e-4)
 

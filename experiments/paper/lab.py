@@ -104,6 +104,7 @@ class Lab:
             glove_jax.baseline(method, self.counts(**counting), out=path, **settings)
         else:
             scored = self.reported if "eval_every" in settings else {}
+            settings["weight_decay"] = 0  # the paper's loss has none
             glove_jax.train(self.counts(**counting), objective=method, out=path, **scored, **settings)
         return Run.load(path)  # which holds no arrays until they are needed
 

@@ -15,7 +15,7 @@ class UnknownWordError(GloveError, KeyError):
 
 
 class Diverged(GloveError):
-    """The loss or a parameter stopped being finite."""
+    """The loss or a parameter stopped being finite, or the loss ended above where it began."""
 
 
 class PeerLost(GloveError):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection
 from dataclasses import fields
 from typing import Any
 
-from glove_jax._support.options import Options, flag
+from glove_jax._support.options import Options, Rule, flag
 from glove_jax.cli.parser import Parser
 
 CORPUS_HELP = "text or a table (plain or compressed), a folder, - for standard input, or a name: text8"
 INPUT_HELP = "a corpus, a counts folder, or Stanford's cooccurrence file (.bin) with --vocab"
 
 
-def _list_of(kind: type) -> Callable[[str], list[Any]]:
+def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     def comma_separated(text: str) -> list[Any]:
         return [kind(item.strip()) for item in text.split(",")]
 
@@ -30,23 +30,34 @@ def add_flags(
     """Add a flag for each option, and return their section. Those in `lists` take several values."""
     section = parser.add_argument_group(title)
     for option in fields(group)[len(fields(apart_from)) :]:
-        rule = option.metadata["rule"]
-        if rule.kind is bool:  # a switch, which is off unless it is given
-            section.add_argument(
-                flag(option.name), action="store_true", default=argparse.SUPPRESS, help=rule.help
-            )
-            continue
-        default = "" if option.default is None else f" (default: {option.default})"
-        metavar = rule.metavar or "|".join(rule.choices) or ("N" if rule.kind is int else "X")
-        section.add_argument(
-            flag(option.name),
-            type=_list_of(rule.kind) if option.name in lists else rule.kind,
-            action="extend" if option.name in lists else "store",
-            default=argparse.SUPPRESS,
-            metavar=metavar + ",..." * (option.name in lists),
-            help=(rule.help + default).replace("%", "%%"),
-        )
+        default = "" if option.default is None or option.default is False else f" (default: {option.default})"
+        add_flag(section, option.name, option.metadata["rule"], default, option.name in lists)
     return section
+
+
+def add_flag(section: Any, name: str, rule: Rule, default: str, is_list: bool) -> None:
+    """`default` ends its help."""
+    metavar = rule.metavar or "|".join(rule.choices) or ("N" if rule.kind is int else "X")
+    kind: dict[str, Any] = {"type": rule.kind, "metavar": metavar}
+    if rule.kind is bool and is_list:
+        kind = {
+            "type": _list_of(yes_or_no),
+            "action": "extend",
+            "nargs": "?",
+            "const": [True],
+            "metavar": "no,yes",
+        }
+    elif rule.kind is bool:  # a switch, which is off unless it is given
+        kind = {"action": "store_true"}
+    elif is_list:
+        kind = {"type": _list_of(rule.kind), "action": "extend", "metavar": f"{metavar},..."}
+    section.add_argument(
+        flag(name), default=argparse.SUPPRESS, help=(rule.help + default).replace("%", "%%"), **kind
+    )
+
+
+def yes_or_no(text: str) -> bool:
+    return ["no", "false", "0", "yes", "true", "1"].index(text.lower()) >= 3
 
 
 def given(args: argparse.Namespace, *groups: type[Options]) -> dict[str, Any]:

@@ -4,13 +4,12 @@ from argparse import Namespace
 
 from glove_jax.cli.parser import Commands, add_command, show
 from glove_jax.cli.train import add_training, training
-from glove_jax.sweeps.grid import AXES
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "sweep", sweep)
     parser.add_argument("--out", required=True, metavar="DIR", help="gets the runs, results.csv and plots")
-    add_training(parser, lists=AXES)
+    add_training(parser, as_lists=True)
 
 
 def sweep(args: Namespace) -> None:

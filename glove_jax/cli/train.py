@@ -3,21 +3,25 @@
 import atexit
 import os
 from argparse import Namespace
-from collections.abc import Collection
 from typing import Any
 
 from glove_jax._support.budget import Resources
 from glove_jax._support.errors import PeerLost
+from glove_jax._support.options import Rule
 from glove_jax.cli.evaluate import add_benchmarks
-from glove_jax.cli.flags import INPUT_HELP, add_flags, given
+from glove_jax.cli.flags import INPUT_HELP, add_flag, add_flags, given
 from glove_jax.cli.parser import Commands, Parser, add_command, show
 from glove_jax.cli.vector_options import VECTORS_HELP
-from glove_jax.counts.settings import CountSettings
+from glove_jax.counts.settings import WINDOWING, CountSettings
 from glove_jax.training.settings import Execution, Launch, TrainSettings
 
 
-def add_training(parser: Parser, lists: Collection[str] = ()) -> None:
+def add_training(parser: Parser, as_lists: bool = False) -> None:
+    """In a sweep, whatever decides a result takes a list."""
+    lists = [*WINDOWING, *TrainSettings.names()] if as_lists else []
     parser.add_argument("input", nargs="+", metavar="INPUT", help=INPUT_HELP)
+    objectives = parser.add_argument_group("objectives")
+    parser.add_later = lambda: _add_objectives(objectives, as_lists)
     section = add_flags(parser, "training", TrainSettings, lists)
     section.add_argument("--init-from", metavar="VECTORS", help=f"start from {VECTORS_HELP}")
     add_flags(parser, "counting, if INPUT is a corpus", CountSettings, lists, apart_from=Resources)
@@ -26,9 +30,26 @@ def add_training(parser: Parser, lists: Collection[str] = ()) -> None:
     add_benchmarks(parser)
 
 
+def _add_objectives(section: Any, as_lists: bool) -> None:
+    """A flag for each field of the built-in objectives."""
+    from glove_jax.model.objectives import OBJECTIVES, built_in_fields
+
+    add_flag(
+        section, "objective", Rule(str, "what to minimise", tuple(OBJECTIVES)), " (default: glove)", as_lists
+    )
+    for name, by_objective in built_in_fields().items():
+        field = next(iter(by_objective.values()))
+        defaults = ", ".join(f"{own.default} for {objective}" for objective, own in by_objective.items())
+        rule = field.metadata.get("rule", Rule(type(field.default), ""))
+        add_flag(section, name, rule, f" (default: {defaults})", as_lists)
+
+
 def training(args: Namespace) -> dict[str, Any]:
     """The keywords for `train` and `sweep`."""
-    others = {name: getattr(args, name) for name in ("out", "init_from", "analogies", "similarity")}
+    from glove_jax.model.objectives import built_in_fields
+
+    names = "out", "init_from", "analogies", "similarity", "objective", *built_in_fields()
+    others = {name: getattr(args, name) for name in names if name in args}
     return given(args, TrainSettings, CountSettings, Execution) | others
 
 

@@ -1,1 +1,1 @@
-"""The loss, the optimiser and the starting point: pure JAX, with no I/O."""
+"""What is trained and how: the loss, objectives, models, inits and the optimiser. Pure JAX, with no I/O."""

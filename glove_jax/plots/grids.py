@@ -21,8 +21,8 @@ def heat_map(
         across[0], down[0], (min(40, 2.2 + margin + 1.1 * columns), min(40, 1.6 + 0.6 * rows))
     )
     image = axes.imshow(values, "cividis", aspect="auto")
-    axes.set_xticks(range(columns), across[1])
-    axes.set_yticks(range(rows), down[1])
+    axes.set_xticks(range(columns), across[1], **VERBATIM)
+    axes.set_yticks(range(rows), down[1], **VERBATIM)
     axes.set_title(title, **VERBATIM)
     axes.spines[:].set_visible(False)
     if np.isfinite(values).any():

@@ -8,13 +8,18 @@ from typing import Any
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, locked, writing
-from glove_jax._support.manifests import CHECKPOINTS_FOLDER as CHECKPOINTS_FOLDER
 from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest, has_saved
-from glove_jax._support.manifests import checkpoint_epochs as checkpoint_epochs
-from glove_jax._support.options import differences
 from glove_jax._support.progress import log
+from glove_jax.runs.comparison import changes
 from glove_jax.runs.results import Results
 from glove_jax.version import __version__
+
+HISTORY: dict[str, Any] = {
+    "start": None,  # the numbers that its init chose or found
+    "finished": [],  # the epochs at which results were written
+    "diverged": None,  # an epoch
+    "divergence": None,  # and what happened in it
+}
 
 
 @contextlib.contextmanager
@@ -50,23 +55,21 @@ def versions(*libraries: str) -> dict[str, str]:
     return {"glove-jax": __version__} | {name: metadata.version(name) for name in ("numpy", *libraries)}
 
 
-def carried_over(folder: Path | None, config: dict[str, Any], may_extend: bool = True) -> dict[str, Any]:
-    """Return `config` with the history of the run in `folder`, which must compute the same thing.
+def carried_over(
+    folder: Path | None, config: dict[str, Any], may_extend: bool = True, before: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """Return `config` with the HISTORY of the run in `folder`, which must compute the same thing.
 
-    The history is `finished`, the epochs at which results were written, and `diverged`, an epoch or None.
+    `before` stands in for that run's own config.
     """
-    fresh = config | {"finished": [], "diverged": None}
+    fresh = config | HISTORY
     if folder is None or not RUN_MANIFEST.marks(folder):
         return fresh
-    before = RUN_MANIFEST.read(folder)
-    changed = differences(before["settings"], config["settings"], ignoring="epochs" if may_extend else "")
-    prints = before["fingerprints"], config["fingerprints"]
-    edited = [name for name in prints[0] if prints[0][name] != prints[1].get(name)]
-    if not changed and not edited:
-        return config | {name: before[name] for name in ("finished", "diverged")}
+    before = before or RUN_MANIFEST.read(folder)
+    if not (cause := changes(before, config, ignoring="epochs" if may_extend else "")):
+        return fresh | {name: before[name] for name in HISTORY if name in before}
     if not has_saved(folder, before):
         return fresh  # there is nothing to lose
-    cause = changed or "different " + " and ".join(name.replace("_", " ") for name in edited)
     raise GloveError(f"{folder} holds a run with {cause}: give the same to resume, or choose another --out")
 
 

@@ -31,3 +31,17 @@ def write_metrics(folder: Path, records: list[Record]) -> None:
 def append_metrics(folder: Path, record: Record) -> None:
     with writing(folder / METRICS_FILE), (folder / METRICS_FILE).open("a") as file:
         file.write(json.dumps(record) + "\n")
+
+
+def as_stored(record: Record) -> Record:
+    """A record as the file will give it back, with NumPy's and JAX's numbers as Python's."""
+
+    def plain(value: Any) -> Any:
+        if not hasattr(value, "tolist"):
+            raise TypeError(f"a {type(value).__name__} is none of these")
+        return value.tolist()
+
+    try:
+        return json.loads(json.dumps(record, default=plain))
+    except (TypeError, ValueError) as error:
+        raise GloveError(f"on_epoch may record numbers, arrays, text, lists and dicts: {error}") from error

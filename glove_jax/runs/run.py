@@ -111,6 +111,7 @@ class Run(Tabular):
             "path": self.path and str(self.path),
             "words": self.config.get("words"),
             **self.config["settings"],
+            **({"weight_decay": start["weight_decay"]} if (start := self.config.get("start")) else {}),
             "loss": self.metrics[-1].get("loss") if self.metrics else None,
             "seconds": sum(epoch["seconds"] for epoch in self.metrics),
         }
@@ -120,4 +121,4 @@ class Run(Tabular):
         return Table.of_facts(shown, "Run")
 
 
-_QUIET = ("sample", "anchor")  # 0 means that these are off
+_QUIET = ("sample", "anchor", "weight_decay", "tied")  # 0 or False means that these are off

@@ -12,7 +12,7 @@ from jax.sharding import Mesh
 from glove_jax._support.files import stage_of, staged
 from glove_jax._support.tape import advise
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
-from glove_jax.sharding.layout import Batching, Form, Layout
+from glove_jax.sharding.layout import ArraySpec, Batching, Layout
 from glove_jax.sharding.stream import Stream
 from glove_jax.sharding.tiling import Tiling
 
@@ -20,7 +20,7 @@ LAYOUT_FOLDER = ".glove-jax-layout"
 KEY_FILE, LAYOUT_FILE = "key.json", "layout.npz"
 
 
-class Cache:
+class LayoutCache:
     """One layout, in a hidden folder. `key` is all that decides it."""
 
     def __init__(self, parent: Path) -> None:
@@ -32,10 +32,10 @@ class Cache:
                 return False
             pairs = (
                 pair
-                for kind in self.layout().forms
+                for kind in self.layout().specs
                 for pair in zip(self._paths(self.folder, kind), kind, strict=True)
             )
-            return all(path.stat().st_size == form.nbytes for path, form in pairs)
+            return all(path.stat().st_size == spec.nbytes for path, spec in pairs)
         except OSError:
             return False
 
@@ -44,8 +44,8 @@ class Cache:
         layout = tiling.layout
         with staged(self.folder) as new:
             new.mkdir()
-            paths = [self._paths(new, kind) for kind in layout.forms]
-            tiles, segments = (map(_allocated, *pair) for pair in zip(paths, layout.forms, strict=True))
+            paths = [self._paths(new, kind) for kind in layout.specs]
+            tiles, segments = (map(_allocated, *pair) for pair in zip(paths, layout.specs, strict=True))
             tiling.fill(tiles, segments)
             for path in (path for kind in paths for path in kind if shared):
                 with path.open("rb+") as file:
@@ -74,7 +74,7 @@ class Cache:
             paths = self._paths(self.folder, kind)
             return Stream(paths, kind, mesh) if streamed else kind._make(map(_mapped, paths, kind))
 
-        tiles, segments = map(opened, layout.forms)
+        tiles, segments = map(opened, layout.specs)
         return layout, tiles, segments
 
     @staticmethod
@@ -82,15 +82,15 @@ class Cache:
         return [folder / f"{type(kind).__name__.lower()}-{name}.bin" for name in kind._fields]
 
 
-def _mapped(path: Path, form: Form, mode: Any = "r") -> Any:
-    return np.asarray(np.memmap(path, form.dtype, mode, shape=form.shape)) if form.nbytes else np.zeros(*form)
+def _mapped(path: Path, spec: ArraySpec, mode: Any = "r") -> Any:
+    return np.asarray(np.memmap(path, spec.dtype, mode, shape=spec.shape)) if spec.nbytes else np.zeros(*spec)
 
 
-def _allocated(path: Path, form: Form) -> Any:
+def _allocated(path: Path, spec: ArraySpec) -> Any:
     with path.open("wb") as file:
-        file.truncate(form.nbytes)
-        if form.nbytes and hasattr(os, "posix_fallocate"):  # a mapped write to a full disk would kill us
-            os.posix_fallocate(file.fileno(), 0, form.nbytes)
-    array = _mapped(path, form, "r+")
+        file.truncate(spec.nbytes)
+        if spec.nbytes and hasattr(os, "posix_fallocate"):  # a mapped write to a full disk would kill us
+            os.posix_fallocate(file.fileno(), 0, spec.nbytes)
+    array = _mapped(path, spec, "r+")
     advise("MADV_RANDOM", array)  # so that a write brings in one page, and not megabytes
     return array

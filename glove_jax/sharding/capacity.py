@@ -3,6 +3,7 @@
 Sizes are in *tables*: one is all the parameters, 8 (dim + 2) bytes a word.
 """
 
+import math
 from typing import Any, NamedTuple
 
 from jax.sharding import Mesh
@@ -10,15 +11,15 @@ from jax.sharding import Mesh
 from glove_jax._support.budget import Budget
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import size_text
-from glove_jax.model.start import FEATURE_DIMS
+from glove_jax.model.biases import FEATURE_DIMS
 from glove_jax.sharding.layout import Layout
 from glove_jax.sharding.mesh import on_cpu
 from glove_jax.sharding.stream import PIECE_BYTES, PIECES_IN_HAND
 
 TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
-SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in a step or a checkpoint
+SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in an update or a checkpoint
 HOST_TABLES = 4  # beside accelerators: a checkpoint, and Orbax's copy of it
-COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run, or the start's dense corner
+COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run, or the init's dense corner
 ACCELERATOR_PIECE_BYTES = 70_000_000  # a batch of 128 tiles with two sides
 BYTES_PER_WORD = 100  # its totals, its rank and so on
 DEVICE_SHARE = 0.8  # of an accelerator's memory that we plan to use
@@ -29,7 +30,7 @@ class Footprint(NamedTuple):
 
     words: int
     dim: int
-    extra_tables: int = 0  # for a user's optimiser, an anchor or pretrained vectors
+    extra_tables: int = 0  # for a user's optimiser or model, an anchor or pretrained vectors
 
     @property
     def table(self) -> int:
@@ -67,7 +68,8 @@ def check(model: Footprint, mesh: Mesh, budget: Budget) -> None:
     budget.require(model.on_host(devices, cpu), str(model), advice)
     if not cpu and (needed := model.on_accelerator(mesh.size)) > (room := _accelerator_memory(mesh)):
         raise GloveError(
-            f"{model} needs {size_text(needed)} on each device, and one can give {size_text(room)}: {advice}"
+            f"{model} needs {size_text(needed)} on each device, "
+            f"and one can give {size_text(room, math.floor)}: {advice}"
         )
 
 

@@ -1,195 +1,53 @@
-"""The loss and its gradient over tiles, segments and noise samples, on one device.
+"""An objective and its gradient over minibatches, across the mesh.
 
-Parameters are packed in a table [rows, 2, dim + 2] that holds [w, b, 1] and [w~, 1, b~] for each
-word, so that one dot product is a whole prediction. Gradients are taken for the few rows in hand,
-never for the whole table.
-
-Blocks of predictions are [2, own, other]. On side 0 `own` are words and `other` their contexts,
-and on side 1 it is the reverse.
+Each device owns a slice of the words and a share of every minibatch's cells. It gathers all the parameters,
+sums its share's gradient, and gets back the total for its own words. Ranks are known only in here: outside,
+words are in vocabulary order.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jax.sharding import Mesh
+from jaxtyping import Array, Int
 
-from glove_jax.model.contrastive import Contrastive
-from glove_jax.model.objectives import Cell, Objective
+from glove_jax.model.objective import Objective
 from glove_jax.model.params import Params
-from glove_jax.sharding.layout import Segments, Tiles
-from glove_jax.sharding.noise import Draws
-from glove_jax.sharding.stream import Stream
+from glove_jax.sharding.kernels import Data, Scalar, add_minibatch, pack, unpack
+from glove_jax.sharding.mesh import AXIS, SPLIT, WHOLE
 
-PRECISION = "highest"  # accelerators default to TF32 or bfloat16, too coarse for the biases in the products
-WIDEST_JOINT_GATHER = 80
-
-Table = Float[Array, "rows 2 width"]
-ByWord = Float[Array, "2 rows"]  # a number for each word as a word, and one for it as a context
-Scalar = Float[Array, ""]
-Sums = tuple[Scalar, Table]
+DEALT_OUT = ("tiles", "segments", "shifts", "draws")  # the rest of Data is whole on every device
+DATA_SHARDING = Data._make(SPLIT if name in DEALT_OUT else WHOLE for name in Data._fields)
 
 
-class Data(NamedTuple):
-    tiles: Tiles | Stream
-    segments: Segments | Stream
-    totals: ByWord
-    shifts: tuple[Any, ...] = ()  # see `draw_shifts`
-    draws: Draws | None = None  # these two only for a Contrastive objective
-    noise_weights: ByWord | None = None
+def loss_and_gradient(
+    params: Params, data: Data, objective: Objective, minibatches: Int[Array, " minibatches"], mesh: Mesh
+) -> tuple[Scalar, Params]:
+    """Under `jit`: the sum over the cells of these minibatches, and its gradient."""
 
-
-def pack(params: Params) -> Table:
-    one = jnp.ones_like(params.word_bias)
-    columns = params.word, params.word_bias, one, params.context, one, params.context_bias
-    return jnp.column_stack(columns).reshape(len(one), 2, -1)
-
-
-def unpack(table: Table) -> Params:
-    return Params(table[:, 0, :-2], table[:, 1, :-2], table[:, 0, -2], table[:, 1, -1])
-
-
-def add_step(objective: Objective, table: Table, data: Data, step: Int[Array, ""], sums: Sums) -> Sums:
-    """Add this device's share of one step to a running loss and gradient."""
-
-    def add_batches(
-        add: Callable[..., Sums], items: Any, at: Callable[..., Any], number: Any, sums: Sums
-    ) -> Sums:
-        def add_batch(k: Array, sums: Sums) -> Sums:
-            batch = jax.tree.map(lambda array: array.at[at(k)].get(mode="promise_in_bounds"), items)
-            value, grads = add(objective, table, data, batch, sums[1])
-            return sums[0] + value, grads
-
-        return lax.fori_loop(0, number, add_batch, sums)
-
-    def add_all(add: Callable[..., Sums], items: Any, shifts: Array | None, sums: Sums) -> Sums:
-        def add_piece(number: Array, sums: Sums) -> Sums:
-            piece, batches = items.fetch(step, number)
-            return add_batches(add, piece, lambda k: k, batches, sums)
-
-        def in_step(k: Array) -> tuple[Array, ...]:
-            steps, _, size = items[0].shape[:3]
-            return (step, k) if shifts is None else ((step + shifts[0, k]) % steps, k, jnp.arange(size))
-
-        if isinstance(items, Stream):
-            return lax.fori_loop(0, items.pieces, add_piece, sums) if items.pieces else sums
-        batches = items[0].shape[1] if items else 0
-        return add_batches(add, items, in_step, batches, sums) if batches else sums
-
-    sums = add_all(_add_tiles, data.tiles, data.shifts[0], sums)
-    sums = add_all(_add_segments, data.segments, data.shifts[1], sums)
-    return add_all(_add_draws, data.draws, None, sums)
-
-
-def _cell_losses(objective: Objective, prediction: Array, counts: Array, own: Array, other: Array) -> Array:
-    """Apply the objective to the non-zero cells, given the totals of `own` and `other` in both roles."""
-    first_side = jnp.arange(2)[:, None, None] == 0
-    cell = Cell(counts, jnp.where(first_side, own[:1], other[:1]), jnp.where(first_side, other[1:], own[1:]))
-    return objective.masked(prediction, cell)
-
-
-def _noise_losses(objective: Any, prediction: Array, own: Array, other: Array) -> Array:
-    return own[:, :, None] * other[:, None, :] * objective.noise(prediction)
-
-
-def _product(a: Array, b: Array) -> Array:
-    """The barriers stop XLA from folding transposes into the product, which takes it off the fast path."""
-    return lax.optimization_barrier(jnp.matmul(*lax.optimization_barrier((a, b)), precision=PRECISION))
-
-
-def _block(array: Any, block: Array, edge: int, axis: int = 0) -> Array:
-    return lax.dynamic_slice_in_dim(array, block * edge, edge, axis)
-
-
-def _add_blocks(
-    grads: Table, blocks: Int[Array, " batch"], parts: Float[Array, "batch edge 2 width"]
-) -> Table:
-    by_block = grads.reshape(-1, *parts.shape[1:])
-    return by_block.at[blocks].add(parts, mode="promise_in_bounds").reshape(grads.shape)
-
-
-def _gather_opposite(table: Table, others: Int[Array, "2 ..."]) -> Float[Array, "2 ... width"]:
-    """[w~, 1, b~] for side 0's others, and [w, b, 1] for side 1's."""
-    at = jnp.stack([2 * others[0] + 1, 2 * others[1]])
-    return table.reshape(-1, table.shape[-1]).at[at].get(mode="promise_in_bounds")
-
-
-def _add_tiles(objective: Objective, table: Table, data: Data, batch: Tiles, grads: Table) -> Sums:
-    """A tile and its mirror image cost three batched products: predictions, and the two blocks' gradients."""
-    edge = batch.counts.shape[-1]
-
-    def one(tile: Tiles) -> tuple[Scalar, Array, Array]:
-        left, right = (_block(table, block, edge).swapaxes(0, 1) for block in tile.blocks)
-        right = right[::-1]
-
-        def loss(prediction: Array) -> Scalar:
-            own, other = (_block(data.totals, block, edge, 1) for block in tile.blocks)
-            losses = _cell_losses(objective, prediction, tile.counts, own[:, :, None], other[:, None])
-            if isinstance(objective, Contrastive):
-                own, other = (_block(data.noise_weights, block, edge, 1) for block in tile.blocks)
-                losses += _noise_losses(objective, prediction, own, other[::-1])
-            return tile.shares * losses.sum()
-
-        value, slopes = jax.value_and_grad(loss)(_product(left, right.mT))
-        return (
-            value,
-            _product(slopes, right).swapaxes(0, 1),
-            _product(left.mT, slopes)[::-1].transpose(2, 0, 1),
+    def on_device(
+        mine: Params, data: Data, objective: Objective, minibatches: Array
+    ) -> tuple[Scalar, Params]:
+        table = _rows(lax.all_gather(pack(mine), AXIS, tiled=True), data.ids)
+        zeros = jnp.zeros((), table.dtype), jnp.zeros_like(table)
+        (loss, grads), _ = lax.scan(
+            lambda sums, k: (add_minibatch(objective, table, data, k, sums), None), zeros, minibatches
         )
+        return lax.psum(loss, AXIS), unpack(lax.psum_scatter(_rows(grads, data.ranks), AXIS, tiled=True))
 
-    values, for_left, for_right = jax.vmap(one)(batch)
-    grads = _add_blocks(grads, batch.blocks[:, 0], for_left)
-    return values.sum(), _add_blocks(grads, batch.blocks[:, 1], for_right)
-
-
-def _segment_predictions(own: Table, table: Table, others: Int[Array, "batch length"]) -> Array:
-    """Products of a matrix with one vector, for which XLA has a much quicker kernel than for two."""
-    times = partial(jnp.einsum, "bld,bd->bl", precision=PRECISION)
-    if table.shape[-1] <= WIDEST_JOINT_GATHER:  # one gather of both sides, against rows padded with zeros
-        gathered = table.reshape(len(table), -1).at[others].get(mode="promise_in_bounds")
-        zero = jnp.zeros_like(own[:, 0])
-        return jnp.stack([times(gathered, jnp.hstack(row)) for row in ([zero, own[:, 0]], [own[:, 1], zero])])
-    gathered = _gather_opposite(table, jnp.stack([others, others]))
-    # With two batch axes, XLA would transpose `gathered`.
-    return times(lax.collapse(gathered, 0, 2), lax.collapse(own.swapaxes(0, 1), 0, 2)).reshape(
-        2, *others.shape
+    words = len(params.word)
+    even = jax.tree.map(
+        lambda x: jnp.pad(x, [(0, len(data.ranks) - words)] + [(0, 0)] * (x.ndim - 1)), params
     )
+    # check_vma is off because the only sums across devices are the two written above.
+    specs: Any = {"in_specs": (SPLIT, DATA_SHARDING, WHOLE, WHOLE), "out_specs": (WHOLE, SPLIT)}
+    loss, grads = jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(
+        even, data, objective, minibatches
+    )
+    return loss, jax.tree.map(lambda x: x[:words], grads)
 
 
-def _add_segments(objective: Objective, table: Table, data: Data, batch: Segments, grads: Table) -> Sums:
-    """Only each segment's owner gets a gradient, so there is no scatter by cell.
-
-    Every cell is in two segments, its word's and its context's. The loss counts it in the first.
-    """
-
-    def loss(own: Table) -> tuple[Scalar, Scalar]:
-        prediction = _segment_predictions(own, table, batch.others)
-        totals = data.totals[:, batch.owners, None], data.totals[:, batch.others]
-        losses = _cell_losses(objective, prediction, batch.counts.swapaxes(0, 1), *totals)
-        return losses.sum(), losses[0].sum()
-
-    parts, value = jax.grad(loss, has_aux=True)(table[batch.owners])
-    return value, grads.at[batch.owners].add(parts, mode="promise_in_bounds")
-
-
-def _add_draws(objective: Objective, table: Table, data: Data, batch: Draws, grads: Table) -> Sums:
-    """As with segments, only the block's own words get a gradient, and side 0 gives the loss."""
-    edge = (data.tiles.forms if isinstance(data.tiles, Stream) else data.tiles).counts.shape[-1]
-
-    def one(draw: Draws) -> tuple[Scalar, Array]:
-        others = _gather_opposite(table, draw.others)
-
-        def loss(prediction: Array) -> tuple[Scalar, Scalar]:
-            own = _block(data.noise_weights, draw.blocks, edge, 1)
-            losses = _noise_losses(objective, prediction, own, draw.weights)
-            return losses.sum(), losses[0].sum()
-
-        prediction = _product(_block(table, draw.blocks, edge).swapaxes(0, 1), others.mT)
-        slopes, value = jax.grad(loss, has_aux=True)(prediction)
-        return value, _product(slopes, others).swapaxes(0, 1)
-
-    values, parts = jax.vmap(one)(batch)
-    return values.sum(), _add_blocks(grads, batch.blocks, parts)
+def _rows(table: Array, which: Array) -> Array:
+    return table.at[which].get(mode="promise_in_bounds")

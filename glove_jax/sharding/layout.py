@@ -1,4 +1,4 @@
-"""X cut into dense tiles and a segmented tail, and dealt into steps and devices.
+"""X cut into dense tiles and a segmented tail, and dealt into minibatches and devices.
 
 With words ranked by their totals, the counts crowd into one corner of X. Well-filled squares of it
 are stored dense, and cost three matrix products each. The rest of each row is cut into segments.
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-GROUPS = 64  # of rounds that move together, so that a step is a few long stretches of a file
+from glove_jax.model import constants
 
 Shape = tuple[int, ...]
 Ints = NDArray[np.int32]
@@ -24,7 +24,7 @@ Floats = NDArray[np.float32]
 
 
 class Tiles(NamedTuple):
-    """Leading axes here and in Segments: [devices * steps, batches, batch]. Padding has zero counts."""
+    """Leading axes here and in Segments: [devices * minibatches, batches, batch]. Padding has zero counts."""
 
     blocks: Any  # [..., 2]: which block of rows and of columns, the first never after the second
     shares: Any  # [...]: 1; or 1/2 on the diagonal, where a tile is its own mirror image; or 0 for padding
@@ -38,7 +38,7 @@ class Segments(NamedTuple):
 
 
 class Batching(NamedTuple):
-    """How the work is shared out. It never changes what a step holds."""
+    """How the work is shared out. It never changes what a minibatch holds."""
 
     devices: int
     tiles: int
@@ -46,7 +46,7 @@ class Batching(NamedTuple):
     draws: int
 
 
-class Form(NamedTuple):
+class ArraySpec(NamedTuple):
     """An array that is not made yet."""
 
     shape: Shape
@@ -62,67 +62,77 @@ class Layout(NamedTuple):
 
     totals: Floats  # [2, words], in vocabulary order: the sums of X's rows and of its columns
     order: Longs  # the vocabulary id of each rank
-    corner: Floats  # X among the first ranks, for the start
+    corner: Floats  # X among the first ranks, for the init
     dense: Bools  # [blocks, blocks]: where the tiles are, among the top words
     cells: int
     sides: int
     edge: int  # of a tile
     length: int  # of a segment
-    steps: int
+    minibatches: int
     tiles: int
     segments: int
     batching: Batching
 
     @property
     def rows(self) -> int:
-        return len(self.order) + -len(self.order) % math.lcm(self.edge, self.batching.devices)
+        return len(self.order) + -len(self.order) % self.edge
 
     @property
     def shapes(self) -> tuple[Shape, Shape]:
         """The leading axes of the tiles and of the segments."""
         devices, tiles, segments, _ = self.batching
-        return dealt_shape(self.tiles, self.steps, devices, tiles), dealt_shape(
-            self.segments, self.steps, devices, segments
+        return dealt_shape(self.tiles, self.minibatches, devices, tiles), dealt_shape(
+            self.segments, self.minibatches, devices, segments
         )
 
     @property
-    def forms(self) -> tuple[Tiles, Segments]:
+    def specs(self) -> tuple[Tiles, Segments]:
         (a, b), edge, length = self.shapes, self.edge, self.length
         return (
             Tiles(
-                Form((*a, 2), np.int32), Form(a, np.float32), Form((*a, self.sides, edge, edge), np.float32)
+                ArraySpec((*a, 2), np.int32),
+                ArraySpec(a, np.float32),
+                ArraySpec((*a, self.sides, edge, edge), np.float32),
             ),
             Segments(
-                Form(b, np.int32), Form((*b, length), np.int32), Form((*b, self.sides, length), np.float32)
+                ArraySpec(b, np.int32),
+                ArraySpec((*b, length), np.int32),
+                ArraySpec((*b, self.sides, length), np.float32),
             ),
         )
 
     @property
     def nbytes(self) -> int:
-        return sum(form.nbytes for kind in self.forms for form in kind)
+        return sum(spec.nbytes for kind in self.specs for spec in kind)
 
 
-def dealt_shape(items: int, steps: int, devices: int, batch: int) -> Shape:
-    most = -(-items // (steps * devices))
+def minibatches_for(words: int, cells: int, updates: int = 1) -> int:
+    """How many make an epoch, such that they divide among its updates."""
+    wanted = cells // (4 * constants.CELLS_PER_WORD_AND_MINIBATCH * words) * 4
+    return -(-max(constants.FEWEST_MINIBATCHES, wanted) // updates) * updates
+
+
+def dealt_shape(items: int, minibatches: int, devices: int, batch: int) -> Shape:
+    most = -(-items // (minibatches * devices))
     batches = -(-most // batch)
-    return devices * steps, batches, -(-most // batches) if batches else 1
+    return devices * minibatches, batches, -(-most // batches) if batches else 1
 
 
-def deal(items: Any, shape: Shape, steps: int) -> Any:
-    """The flat slots of items dealt like cards, one to each step in a round, and the rounds to devices."""
-    turn, devices = items // steps, shape[0] // steps
-    return (turn % devices * steps + items % steps) * shape[1] * shape[2] + turn // devices
+def deal(items: Any, shape: Shape, minibatches: int) -> Any:
+    """The flat slots of items dealt like cards: one to each minibatch in a round, and rounds to devices."""
+    turn, devices = items // minibatches, shape[0] // minibatches
+    return (turn % devices * minibatches + items % minibatches) * shape[1] * shape[2] + turn // devices
 
 
 def draw_shifts(layout: Layout, rng: np.random.Generator) -> tuple[Ints, ...]:
-    """A new deal for an epoch that moves nothing: each group of rounds rotates among the steps.
+    """A new deal for an epoch that moves nothing: each group of rounds rotates among the minibatches.
 
     Returns [devices, batches, batch] for the tiles and for the segments.
     """
-    shifts, devices = [], layout.batching.devices
+    shifts, devices, groups = [], layout.batching.devices, constants.SHUFFLED_GROUPS
     kinds = zip(rng.spawn(2), (layout.tiles, layout.segments), layout.shapes, strict=True)
     for stream, items, (_, batches, batch) in kinds:
-        group = np.arange(batches * batch * devices) // max(1, -(-items // (layout.steps * GROUPS)))
-        by_round = stream.integers(layout.steps, size=GROUPS)[np.minimum(group, GROUPS - 1)]
+        group = np.arange(batches * batch * devices) // max(1, -(-items // (layout.minibatches * groups)))
+        by_round = stream.integers(layout.minibatches, size=groups)[np.minimum(group, groups - 1)]
         shifts.append(by_round.reshape(-1, devices).T.reshape(devices, batches, batch).astype(np.int32))
     return tuple(shifts)

@@ -38,11 +38,6 @@ def batching_for(mesh: Mesh) -> Batching:
     return Batching(mesh.size, 1, 16, 1) if on_cpu(mesh) else Batching(mesh.size, 128, 8192, 256)
 
 
-def sharding_of(array: Any, rows: int, mesh: Mesh) -> NamedSharding:
-    """An array with a row to a word is split, and any other is whole."""
-    return NamedSharding(mesh, SPLIT if array.shape[:1] == (rows,) else WHOLE)
-
-
 def place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:
     """Each process reads only its own devices' parts of the arrays."""
     sharding = NamedSharding(mesh, spec)

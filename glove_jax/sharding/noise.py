@@ -1,6 +1,6 @@
 """Samples for an objective's sum over all cells.
 
-Inside dense tiles that sum is exact, and nearly free. For the rest, every step pairs each block of
+Inside dense tiles that sum is exact, and nearly free. For the rest, every minibatch pairs each block of
 words with a few others, drawn from outside its tiles in proportion to their noise weights.
 """
 
@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax.model import constants
 from glove_jax.sharding.layout import Floats, Layout, deal, dealt_shape
-
-SAMPLES = 32  # for each block, side and step
 
 
 class Draws(NamedTuple):
@@ -27,27 +26,29 @@ def draw(layout: Layout, weights: Floats, rng: np.random.Generator | None) -> Dr
 
     With no `rng`, take every word. That is the exact sum, and its size is quadratic in the vocabulary.
     """
-    words, steps = weights.shape[1], layout.steps
+    words, minibatches = weights.shape[1], layout.minibatches
     starts = np.arange(0, words, layout.edge)
     known = np.minimum(np.arange(len(starts)), len(layout.dense) - 1)
-    samples = SAMPLES if rng else words
-    shape = dealt_shape(len(starts) * steps, steps, layout.batching.devices, layout.batching.draws)
-    slots = deal(np.arange(len(starts) * steps), shape, steps)
+    samples = constants.NOISE_SAMPLES if rng else words
+    shape = dealt_shape(
+        len(starts) * minibatches, minibatches, layout.batching.devices, layout.batching.draws
+    )
+    slots = deal(np.arange(len(starts) * minibatches), shape, minibatches)
     flat = (np.prod(shape), 2, samples)
     draws = Draws(np.zeros(flat[0], np.int32), np.zeros(flat, np.int32), np.zeros(flat, np.float32))
     for side, opposite in enumerate(weights[::-1]):
         cumulative = np.append(0, np.cumsum(opposite, dtype=np.float64))
         bounds = cumulative[np.append(starts, words)]
-        for block, mine in enumerate(slots.reshape(-1, steps)):
+        for block, mine in enumerate(slots.reshape(-1, minibatches)):
             outside = ~layout.dense[known[block], known]
             draws.blocks[mine] = block
             if rng is None:
                 draws.others[mine, side] = np.arange(words)
-                draws.weights[mine, side] = opposite * np.repeat(outside, layout.edge)[:words] / steps
+                draws.weights[mine, side] = opposite * np.repeat(outside, layout.edge)[:words] / minibatches
             elif total := np.diff(bounds) @ outside:
-                spots = _evenly_spread(bounds, outside, (steps, samples), rng)
+                spots = _evenly_spread(bounds, outside, (minibatches, samples), rng)
                 draws.others[mine, side] = np.searchsorted(cumulative[1:-1], spots, "right")
-                draws.weights[mine, side] = total / (steps * samples)
+                draws.weights[mine, side] = total / (minibatches * samples)
     return Draws(*(array.reshape(*shape, *array.shape[1:]) for array in draws))
 
 

@@ -1,4 +1,4 @@
-"""Tiles or segments that stay on disk. The compiled step asks the host for them, a piece at a time."""
+"""Tiles or segments that stay on disk. The compiled epoch asks the host for them, a piece at a time."""
 
 import itertools
 import os
@@ -19,49 +19,51 @@ from glove_jax.sharding.layout import Ints
 from glove_jax.sharding.mesh import AXIS
 
 PIECE_BYTES = 4_000_000  # or one batch, if that is more
-PIECES_IN_HAND = 3  # two buffers, and the step's own copy
+PIECES_IN_HAND = 3  # two buffers, and the epoch's own copy
 
 
-def batches_in_a_piece(forms: Any) -> int:
-    leading = forms[0].shape
+def batches_in_a_piece(specs: Any) -> int:
+    leading = specs[0].shape
     return min(
-        leading[1], max(1, PIECE_BYTES * leading[0] * leading[1] // max(1, sum(f.nbytes for f in forms)))
+        leading[1], max(1, PIECE_BYTES * leading[0] * leading[1] // max(1, sum(f.nbytes for f in specs)))
     )
 
 
 @jax.tree_util.register_static
 class Stream:
-    """Stands in for Tiles or Segments, whose arrays are the raw files at `paths` and have these `forms`.
+    """Stands in for Tiles or Segments, whose arrays are the raw files at `paths` and have these `specs`.
 
     Each device has a thread that reads ahead of it, and only its own share.
     """
 
-    def __init__(self, paths: Any, forms: Any, mesh: Mesh) -> None:
-        self.forms, self._paths = forms, paths
-        shares, self._batches, self._batch = forms[0].shape[:3]
-        self._steps, self._size = shares // mesh.size, batches_in_a_piece(forms)
-        self.pieces = -(-self._batches // max(1, self._size))  # in a device's share of a step
+    def __init__(self, paths: Any, specs: Any, mesh: Mesh) -> None:
+        self.specs, self._paths = specs, paths
+        shares, self._batches, self._batch = specs[0].shape[:3]
+        self._minibatches, self._size = shares // mesh.size, batches_in_a_piece(specs)
+        self.pieces = -(-self._batches // max(1, self._size))  # in a device's share of a minibatch
         self._devices = [k for k, d in enumerate(mesh.devices.flat) if d.process_index == jax.process_index()]
         self._ahead: dict[int, Iterator[tuple[tuple[int, int], Any]]] = {}
         self._failure: OSError | None = None
-        self._like = forms._make(jax.ShapeDtypeStruct((self._size, *f.shape[2:]), f.dtype) for f in forms)
-        self._buffers = {  # used in turn: one is filled again only when the step asks for the other
-            device: [forms._make(np.zeros(x.shape, x.dtype) for x in self._like) for _ in range(2)]
+        self._like = specs._make(jax.ShapeDtypeStruct((self._size, *f.shape[2:]), f.dtype) for f in specs)
+        self._buffers = {  # used in turn: one is filled again only when the epoch asks for the other
+            device: [specs._make(np.zeros(x.shape, x.dtype) for x in self._like) for _ in range(2)]
             for device in self._devices
         }
 
-    def fetch(self, step: jax.Array, number: jax.Array) -> tuple[Any, jax.Array]:
-        """Under `shard_map`: a piece of this device's share of a step, and how many batches it has."""
-        piece = io_callback(self._next, self._like, jnp.stack([lax.axis_index(AXIS), step, number]))
+    def fetch(self, minibatch: jax.Array, number: jax.Array) -> tuple[Any, jax.Array]:
+        """Under `shard_map`: a piece of this device's share of a minibatch, and how many batches it has."""
+        piece = io_callback(self._next, self._like, jnp.stack([lax.axis_index(AXIS), minibatch, number]))
         return piece, jnp.minimum(self._size, self._batches - number * self._size)
 
     @contextmanager
-    def reading(self, steps: Ints, shifts: Ints) -> Generator[None]:
-        """Be ready for these steps in this order, dealt by these shifts."""
+    def reading(self, minibatches: Ints, shifts: Ints) -> Generator[None]:
+        """Be ready for these minibatches in this order, dealt by these shifts."""
         with ExitStack() as stack:
             self._failure = None
             self._ahead = {
-                device: stack.enter_context(closing(self._read_ahead(device, steps, shifts[device].ravel())))
+                device: stack.enter_context(
+                    closing(self._read_ahead(device, minibatches, shifts[device].ravel()))
+                )
                 for device in self._devices
             }
             yield
@@ -71,10 +73,12 @@ class Stream:
     def _next(self, asked: jax.Array) -> Any:
         device, *wanted = np.asarray(asked).tolist()
         which, piece = next(self._ahead[device])
-        assert which == tuple(wanted), "the step asks for pieces in the order that `reading` was given"
+        assert which == tuple(wanted), "the epoch asks for pieces in the order that `reading` was given"
         return piece
 
-    def _read_ahead(self, device: int, steps: Ints, shifts: Ints) -> Generator[tuple[tuple[int, int], Any]]:
+    def _read_ahead(
+        self, device: int, minibatches: Ints, shifts: Ints
+    ) -> Generator[tuple[tuple[int, int], Any]]:
         items = self._size * self._batch
         # Rounds with one shift lie together, so each run of them is one read.
         cuts = np.union1d(
@@ -84,12 +88,12 @@ class Stream:
         runs_of_piece = [[(first, last, int(shifts[first])) for first, last in own] for _, own in runs]
 
         def read(job: tuple[tuple[int, int], Any]) -> tuple[tuple[int, int], Any]:
-            (step, number), piece = job
+            (minibatch, number), piece = job
             try:
                 for file, array in zip(files, piece, strict=True):
                     room, size = array.data.cast("B"), array.nbytes // items
                     for first, last, shift in runs_of_piece[number]:
-                        share = device * self._steps + (step + shift) % self._steps
+                        share = device * self._minibatches + (minibatch + shift) % self._minibatches
                         part = room[first % items * size :][: (last - first) * size]
                         if os.preadv(file.fileno(), [part], (share * len(shifts) + first) * size) < len(part):
                             raise OSError("it is cut short")
@@ -99,7 +103,7 @@ class Stream:
                     array.fill(0)
             return job
 
-        wanted = itertools.product(steps.tolist(), range(self.pieces))
+        wanted = itertools.product(minibatches.tolist(), range(self.pieces))
         with ExitStack() as stack:
             files = [stack.enter_context(path.open("rb", buffering=0)) for path in self._paths]
             yield from in_threads(read, zip(wanted, itertools.cycle(self._buffers[device])), 1, ahead=1)

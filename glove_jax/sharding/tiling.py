@@ -13,11 +13,12 @@ from glove_jax._support.parallel import in_threads
 from glove_jax._support.tape import release, spans
 from glove_jax.counts.blocks import Rows, transposed
 from glove_jax.counts.matrix import Counts
+from glove_jax.model import constants
 from glove_jax.sharding.layout import (
+    ArraySpec,
     Batching,
     Bools,
     Floats,
-    Form,
     Ints,
     Layout,
     Longs,
@@ -25,11 +26,6 @@ from glove_jax.sharding.layout import (
     deal,
 )
 
-DENSITY = 0.05  # of non-zero cells, from which a tile is cheaper dense than in segments
-MOST_BLOCKS = 4096  # dense tiles are sought in this many blocks of the top words
-CORNER = 2048  # words
-FEWEST_STEPS = 24  # and always a multiple of 4, which an update may take together
-CELLS_PER_WORD_AND_STEP = 64  # an update visits every word, and this keeps that a small part of the cost
 BYTES_PER_CELL = 150  # of mapped pages, read and written, at worst
 CELLS_IN_A_TASK = 250_000
 TASKS_IN_A_STRETCH = 32  # for each thread, if memory allows
@@ -43,19 +39,23 @@ class Tiling:
     def __init__(
         self,
         counts: Counts,
+        minibatches: int,
         batching: Batching,
         budget: Budget,
         edge: int | None = None,
-        density: float = DENSITY,
+        density: float | None = None,
     ) -> None:
         words, self._unit, self._budget = len(counts.words), counts.unit, budget
-        # Small counts get small tiles, so that every step still has several.
-        edge = edge or max(size for size in (32, 64, 128, 256) if size == 32 or counts.cells >= 200 * size**2)
+        filled = [size for size in constants.TILE_EDGES if counts.cells >= constants.FEWEST_TILES * size**2]
+        edge, density = (
+            edge or max(filled, default=constants.TILE_EDGES[0]),
+            density or constants.TILE_DENSITY,
+        )
         self._set_rank(np.arange(words), edge)
         self._sides, totals = [counts.rows], np.zeros((2, words))
-        if sum(self._each(_survey, counts.unit, totals)) % 2**64:  # X is not its own transpose
+        if sum(self._each(_sum_rows, counts.unit, totals)) % 2**64:  # X is not its own transpose
             self._sides.append(transposed(counts.rows, budget))
-            self._each(_survey, counts.unit, totals)
+            self._each(_sum_rows, counts.unit, totals)
         totals[1] = totals[len(self._sides) - 1]
         order = np.argsort(-totals.sum(0), kind="stable")
         self._set_rank(np.argsort(order), edge)
@@ -63,11 +63,11 @@ class Tiling:
         fill = np.zeros((self._block.max() + 1,) * 2, np.int32)
         self._each(_count_fill, self._block, fill)
         dense = fill >= density * edge**2 * len(self._sides)
-        dense[MOST_BLOCKS:] = dense[:, MOST_BLOCKS:] = False
-        tail, length = np.zeros(words, np.int64), min(64, edge // 2)
+        dense[constants.MOST_BLOCKS :] = dense[:, constants.MOST_BLOCKS :] = False
+        tail, length = np.zeros(words, np.int64), min(constants.LONGEST_SEGMENT, edge // 2)
         self._each(_count_tail, self._block, dense, tail)
         self._per_word = -(-tail[order] // length)  # segments
-        corner = np.zeros((min(CORNER, words),) * 2, np.float32)
+        corner = np.zeros((min(constants.CORNER, words),) * 2, np.float32)
         self._each(_fill_corner, counts.unit, self._rank, corner)
         self.layout = Layout(
             totals=totals.astype(np.float32),
@@ -78,7 +78,7 @@ class Tiling:
             sides=len(self._sides),
             edge=edge,
             length=length,
-            steps=max(FEWEST_STEPS, counts.cells // (4 * CELLS_PER_WORD_AND_STEP * words) * 4),
+            minibatches=minibatches,
             tiles=int(np.triu(dense).sum()),
             segments=int(self._per_word.sum()),
             batching=batching,
@@ -86,7 +86,7 @@ class Tiling:
 
     def _set_rank(self, rank: Longs, edge: int) -> None:
         self._rank = rank.astype(np.uint32)
-        self._block = np.minimum(rank // edge, MOST_BLOCKS).astype(np.uint16)
+        self._block = np.minimum(rank // edge, constants.MOST_BLOCKS).astype(np.uint16)
 
     def _each(self, kernel: Callable[..., Any], *args: Any, reserved: int = 0) -> list[Any]:
         """Run a kernel on every word of every side. No two threads have words of one block.
@@ -112,35 +112,43 @@ class Tiling:
 
     def in_memory(self) -> tuple[Any, Any]:
         """The Tiles and the Segments."""
-        tiles, segments = (kind._make(map(_zeros, kind)) for kind in self.layout.forms)
+        tiles, segments = (kind._make(map(_zeros, kind)) for kind in self.layout.specs)
         self.fill(tiles, segments, self.layout.nbytes)
         return tiles, segments
 
     def fill(self, tiles: Any, segments: Any, reserved: int = 0) -> None:
-        """Fill zeroed arrays of the layout's forms, which will then take `reserved` bytes of memory."""
+        """Fill zeroed arrays of the layout's specs, which will then take `reserved` bytes of memory."""
         layout = self.layout
         tiles, segments = (
             [array.reshape(-1, *array.shape[3:]) for array in kind] for kind in (tiles, segments)
         )
         tiles, blocks = Tiles(*tiles), np.argwhere(np.triu(layout.dense))
-        slots = deal(np.arange(layout.tiles), layout.shapes[0], layout.steps)
+        slots = deal(np.arange(layout.tiles), layout.shapes[0], layout.minibatches)
         tiles.blocks[slots] = blocks
         tiles.shares[slots] = np.where(blocks[:, 0] == blocks[:, 1], 0.5, 1)
         slot_of_tile = np.zeros(layout.dense.shape, np.int32)
         slot_of_tile[tuple(blocks.T)] = slots
         cursor = (np.cumsum(self._per_word) - self._per_word) * layout.length
-        places = self._block, self._rank, layout.dense, slot_of_tile, layout.shapes[1], layout.steps, cursor
+        places = (
+            self._block,
+            self._rank,
+            layout.dense,
+            slot_of_tile,
+            layout.shapes[1],
+            layout.minibatches,
+            cursor,
+        )
         self._each(_place, self._unit, *places, tiles.counts, *segments, reserved=reserved)
 
 
-def _zeros(form: Form) -> NDArray[Any]:
+def _zeros(spec: ArraySpec) -> NDArray[Any]:
     """On a 64-byte boundary, so that CPU devices use it without a copy."""
-    memory = np.zeros(math.prod(form.shape) + 16, form.dtype)
-    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(form.shape)].reshape(form.shape)
+    memory = np.zeros(math.prod(spec.shape) + 16, spec.dtype)
+    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(spec.shape)].reshape(spec.shape)
 
 
 @numba.njit(nogil=True, cache=True)
-def _survey(rows: Rows, side: int, words: Longs, unit: float, totals: NDArray[np.float64]) -> np.uint64:
+def _sum_rows(rows: Rows, side: int, words: Longs, unit: float, totals: NDArray[np.float64]) -> np.uint64:
     """Sum rows into `totals`. The results of all the rows add to 0 if X equals its transpose in float32.
 
     Each cell's hash is added above the diagonal and subtracted below it, so mirror images cancel.
@@ -198,7 +206,7 @@ def _place(
     dense: Bools,
     slot_of_tile: Ints,
     shape: tuple[int, int, int],
-    steps: int,
+    minibatches: int,
     cursor: Longs,
     tiles: Floats,
     owners: Ints,
@@ -208,7 +216,7 @@ def _place(
     within, length = np.uint32(tiles.shape[-1] - 1), others.shape[1]
     for word in words:
         segment, at = divmod(cursor[rank[word]], length)
-        a, i, slot = block[word], rank[word] & within, _deal(segment, shape, steps)
+        a, i, slot = block[word], rank[word] & within, _deal(segment, shape, minibatches)
         for k in range(rows.starts[word], rows.starts[word + 1]):
             column = rows.columns[k]
             if not dense[a, block[column]]:
@@ -216,7 +224,7 @@ def _place(
                 segments[slot, side, at] = rows.values[k] * unit
                 at += 1
                 if at == length:
-                    segment, at, slot = segment + 1, 0, _deal(segment + 1, shape, steps)
+                    segment, at, slot = segment + 1, 0, _deal(segment + 1, shape, minibatches)
             elif a <= block[column]:
                 tiles[slot_of_tile[a, block[column]], side, i, rank[column] & within] = rows.values[k] * unit
         cursor[rank[word]] = segment * length + at

@@ -2,44 +2,122 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import jax
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.options import flag
 from glove_jax.counts.settings import WINDOWING, CountSettings
-from glove_jax.training.settings import DEFAULT_DIM, TrainSettings, foreign_options
+from glove_jax.model import probes
+from glove_jax.model.models import PLAIN, Model
+from glove_jax.model.objective import Objective
+from glove_jax.model.objectives import OBJECTIVES, built_in_fields
+from glove_jax.model.optimizer import as_pytree
+from glove_jax.training.config import readable
+from glove_jax.training.keywords import field_options
+from glove_jax.training.pretrained import Pretrained
+from glove_jax.training.recipe import Recipe, as_objective, name_of, options_of, with_options
+from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
 
-AXES = (
-    *WINDOWING,
-    "objective",
-    "sample",
-    *(n for n in TrainSettings.names() if n not in ("objective", "sample")),
-)
 MOST_POINTS = 10_000
 
-Point = dict[str, Any]
+
+class Point(NamedTuple):
+    values: dict[str, Any]  # of the options that the call gave, with parts by their names
+    recipe: Recipe
+
+    @property
+    def windowing(self) -> dict[str, Any]:
+        return {name: self.values[name] for name in WINDOWING if name in self.values}
 
 
-def points_of(options: Mapping[str, Any]) -> list[Point]:
+def axis_order(fields: Iterable[str] = ()) -> list[str]:
+    """All that may vary, with users' own `fields`, ordered so that points with one layout come together."""
+    first = *WINDOWING, "objective", "optimizer", "model", "sample", "dim", "epochs"
+    return list(dict.fromkeys([*first, *built_in_fields(), *fields, *TrainSettings.names()]))
+
+
+def points_of(
+    options: Mapping[str, Any], objective: Any, optimizer: Any, model: Any, pretrained: Pretrained | None
+) -> list[Point]:
     """Every combination of the listed values, checked and without repeats.
 
-    Points that share counts and a layout come together. An option of another objective is left out.
+    An option goes only to the objectives that read it, and a learning rate only to the default optimiser.
     """
-    axes = {name: _values(name, options[name]) for name in AXES if name in options}
+    objectives = _objectives_by_name(objective)
+    optimizers = _by_name("optimizer", optimizer, lambda own: None if own is None else as_pytree(own))
+    models = _by_name("model", model, lambda own: PLAIN if own is None else Model(own))
+    fields = field_options(options, list(objectives.values()))
+    listed = {"objective": list(objectives), "optimizer": list(optimizers), "model": list(models), **fields}
+    listed |= {name: options[name] for name in (*WINDOWING, *TrainSettings.names()) if name in options}
+    axes = {name: _values(name, listed[name]) for name in axis_order(fields) if name in listed}
     if (size := math.prod(map(len, axes.values()))) > MOST_POINTS:
         raise GloveError(f"the grid has {size:,} points, and the limit is {MOST_POINTS:,}")
-    objectives = [TrainSettings(objective=name).objective for name in axes.get("objective", ["glove"])]
-    unused = set.intersection(*(set(foreign_options(name)) for name in objectives))
-    points = {}
-    for values in itertools.product(*axes.values()):
-        point = dict(zip(axes, values, strict=True))
-        foreign = set(foreign_options(point.get("objective", "glove"))) - unused  # the unused are refused
-        point = {name: value for name, value in point.items() if name not in foreign}
-        checked = vars(CountSettings.take(point)) | vars(TrainSettings.take(point))
-        point = {name: checked[name] for name in point}
-        points[tuple(checked.items())] = point
+
+    points, reads, unread = {}, _Reads(), set(fields)
+    for combination in itertools.product(*axes.values()):
+        values = dict(zip(axes, combination, strict=True))
+        own = objectives[values["objective"]]
+        own = with_options(own, {name: values[name] for name in fields if name in options_of(own)})
+        for name in fields:
+            if name in reads(own):
+                values[name] = readable(getattr(own, name))
+                unread.discard(name)
+            else:
+                del values[name]
+        if optimizers[values["optimizer"]] is not None and None in optimizers.values():
+            values.pop("learning_rate", None)
+        settings = TrainSettings.take(values)
+        values |= {name: value for name, value in vars(settings).items() if name in values}
+        values |= {name: value for name, value in vars(CountSettings.take(values)).items() if name in values}
+        names = {
+            part: values[part] for part in ("objective", "optimizer", "model") if values[part] is not None
+        }
+        recipe = Recipe(
+            settings, own, optimizers[values["optimizer"]], models[values["model"]], pretrained, names
+        )
+        points.setdefault(tuple(values.items()), Point(values, recipe))
+    for name in sorted(unread):
+        raise GloveError(
+            f"{name} ({flag(name)}) does not apply: --objective {','.join(objectives)} never reads it"
+        )
     return list(points.values())
+
+
+class _Reads:
+    """The fields that an objective reads. They depend only on its class and its static fields."""
+
+    def __init__(self) -> None:
+        self._known: dict[Any, set[str]] = {}
+
+    def __call__(self, objective: Objective) -> set[str]:
+        if (structure := jax.tree.structure(objective)) not in self._known:
+            self._known[structure] = probes.fields_read(objective)
+        return self._known[structure]
+
+
+def _objectives_by_name(given: Any) -> dict[str, Objective]:
+    if isinstance(given, Mapping):
+        return _by_name("objective", given, as_objective)  # type: ignore[return-value]
+    named: dict[str, Objective] = {}
+    for objective in map(as_objective, _values("objective", given)):
+        if named.setdefault(name := name_of(objective), objective) != objective:
+            raise GloveError(f"two objectives are both called {name}: pass a dict of them by name")
+    return named
+
+
+def _by_name(part: str, given: Any, convert: Callable[[Any], Any]) -> dict[str | None, Any]:
+    """One that is given alone has no name."""
+    if isinstance(given, list):
+        raise GloveError(f"to sweep {part}, pass a dict of them by name, and not a list")
+    if not isinstance(given, Mapping):
+        return {None: convert(given)}
+    if not all(isinstance(name, str) and name for name in given):
+        raise GloveError(f"the keys of {part} must be names, not {list(given)!r:.60}")
+    return {name: convert(value) for name, value in given.items()}
 
 
 def _values(name: str, given: Any) -> list[Any]:
@@ -49,19 +127,26 @@ def _values(name: str, given: Any) -> list[Any]:
     return values
 
 
-def label(settings: Mapping[str, Any], always: Collection[str] = ()) -> str:
+def run_name(point: Point, left_out: Collection[str] = (), with_epochs: bool = False) -> str:
     """A folder's name: the settings that are not defaults, so that it stays the same as a grid grows."""
-    objective = settings.get("objective", "glove")
-    defaults = (
-        vars(CountSettings())
-        | vars(TrainSettings(objective=objective))
-        | {"objective": "glove", "dim": DEFAULT_DIM}
-    )
-    values = {name: settings.get(name, defaults[name]) for name in AXES}
-    shown = {name: value for name, value in values.items() if name in always or value != defaults[name]}
-    return "_".join(f"{name.replace('_', '-')}={text(value)}" for name, value in shown.items())
+    objective = point.recipe.objective
+    fields = {name: readable(value) for name, value in options_of(objective).items()}
+    defaults = vars(CountSettings()) | vars(TrainSettings()) | {"objective": "glove", "dim": DEFAULT_DIM}
+    defaults |= {"sample": objective.default_sample, "optimizer": None, "model": None}
+    if type(objective) in OBJECTIVES.values():  # a user's fields are all shown, and so are GloVe's main two
+        defaults |= options_of(type(objective)()) | {"x_max": None, "alpha": None}
+    values = point.values | fields | {"dim": point.recipe.dim, "epochs": None}
+    shown = {name: value for name, value in values.items() if value not in (None, defaults.get(name))}
+    if with_epochs:
+        shown["epochs"] = point.recipe.settings.epochs
+    return label({name: shown[name] for name in axis_order(fields) if name in shown and name not in left_out})
+
+
+def label(settings: Mapping[str, Any]) -> str:
+    """Such as "x-max=10_alpha=0.5". A user's names are quoted, so that they stay within one folder's."""
+    return "_".join(f"{name.replace('_', '-')}={quote(text(value), '+')}" for name, value in settings.items())
 
 
 def text(value: Any) -> str:
     """Shortest and exact: 10.0 is "10"."""
-    return "" if value is None else str(value).removesuffix(".0")
+    return "" if value is None else value if isinstance(value, str) else str(value).removesuffix(".0")

@@ -52,13 +52,16 @@ class Sweep(Tabular):
             score and coverage.
         runs: The finished runs, by the name in `run`.
         axes: The settings that vary, apart from the seed.
-        benchmarks: The names of the score columns.
+        benchmarks, settings: The names of the columns of scores, and of settings.
+        note: What to bear in mind when comparing the rows.
     """
 
     rows: list[Row]
     runs: dict[str, Run]
     axes: list[str]
     benchmarks: list[str]
+    settings: list[str]
+    note: str = ""
 
     def groups(self) -> list[Group]:
         """Best first, by their mean over the benchmarks; in the grid's order if there are none.
@@ -94,11 +97,10 @@ class Sweep(Tabular):
 
         ranked = "Best first, by mean score (x 100; ± is the standard deviation over seeds)."
         caption = ranked if self.benchmarks else "Not ranked: no benchmark was given."
-        coverage = "".join(f"\n{name} covers {self._covered(name)}." for name in self.benchmarks)
+        coverage = [f"{name} covers {self._covered(name)}." for name in self.benchmarks]
+        caption = "\n".join([f"{caption} Losses are not comparable.", *self.note.splitlines(), *coverage])
         header = (*self.axes, "seeds", *self.benchmarks, "loss", "seconds")
-        return Table(
-            header, list(map(cells, self.groups())), f"{caption} Losses are not comparable.{coverage}"
-        )
+        return Table(header, list(map(cells, self.groups())), caption)
 
     def heat_map(self, benchmark: str) -> Figure:
         """A benchmark's mean score. The last axis runs across, and any others down."""
@@ -120,7 +122,11 @@ class Sweep(Tabular):
         )
 
     def write_csv(self, path: Path) -> None:
-        # A benchmark is named after the user's file, and a spreadsheet would run "=..." as a formula.
-        header = [f"'{name}" if name[:1] in "=+-@\t\r" else name for name in self.rows[0]]
+        lines = [self.rows[0].keys(), *(row.values() for row in self.rows)]
         with staged(path, overwrite=True) as new, new.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([header, *(row.values() for row in self.rows)])
+            csv.writer(file).writerows(map(_as_text, line) for line in lines)
+
+
+def _as_text(cell: Any) -> Any:
+    """Users name benchmarks and parts, and a spreadsheet would run "=..." as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

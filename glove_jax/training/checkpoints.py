@@ -6,33 +6,31 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
+import xxhash
 from jax.sharding import Mesh
 
 from glove_jax._support.errors import GloveError, first_line
 from glove_jax._support.files import probe_write
+from glove_jax._support.manifests import CHECKPOINTS_FOLDER
 from glove_jax.model.params import Params
-from glove_jax.runs.folder import CHECKPOINTS_FOLDER
-from glove_jax.sharding.mesh import SPLIT, WHOLE, place
-from glove_jax.training.step import State
+from glove_jax.sharding.arrays import to_host, to_mesh, trim
+from glove_jax.training.state import State
 
+CHECKSUM = "checksum"  # of the other arrays: without OCDBT, Orbax keeps none
 LEAST_SECONDS_APART = 5
 PATIENCE = 50  # train this many times as long as the last save took
 BYTES_A_SECOND = 300e6  # a guess at saving, until one has been timed
 
 
 class Checkpoints:
-    """Keeps the latest checkpoint and those in `kept`, by epoch.
-
-    They hold arrays in vocabulary order, so they open on any mesh. The optimiser's state is stored as
-    numbered leaves, which do not depend on the names of optax's classes.
-    """
+    """Keeps the latest checkpoint and those in `kept`, by epoch. They open on any mesh."""
 
     def __init__(self, run: Path, kept: list[int], every: int | None, mesh: Mesh, size: int) -> None:
         self._folder, self._every, self._mesh = run / CHECKPOINTS_FOLDER, every, mesh
@@ -74,14 +72,17 @@ class Checkpoints:
     def due(self, epoch: int) -> bool:
         return epoch % self._every == 0 if self._every else time.monotonic() >= self._next_time
 
-    def save(self, epoch: int, fetch: Callable[[], State]) -> None:
-        started, state = time.monotonic(), fetch()  # fetching is part of the cost
+    def save(self, epoch: int, state: State) -> None:
+        started, on_host = time.monotonic(), to_host(state)
+        arrays = {name: _as_bits(leaf) for name, leaf in _named(on_host).items()}
         # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
-        probe_write(self._folder, sum(array.nbytes for array in jax.tree.leaves(state)) + 100_000)
-        stored = _stored(state) if jax.process_count() == 1 else self._spread(_stored(state))
+        probe_write(self._folder, sum(array.nbytes for array in arrays.values()) + 100_000)
+        arrays[CHECKSUM] = _checksum(arrays)
+        if jax.process_count() > 1:  # each writes its own words, and an even split may add rows of zeros
+            arrays = {name: leaf.array for name, leaf in to_mesh(arrays, self._mesh).items()}
         try:
             with self._orbax("write"):
-                self._manager.save(epoch, args=ocp.args.PyTreeSave(stored), force=True)
+                self._manager.save(epoch, args=ocp.args.PyTreeSave(arrays), force=True)
         except GloveError:
             for partial in self._folder.glob(f"{epoch}.*"):
                 shutil.rmtree(partial, ignore_errors=True)
@@ -91,38 +92,44 @@ class Checkpoints:
     def _rest_after(self, seconds: float) -> None:
         self._next_time = time.monotonic() + max(LEAST_SECONDS_APART, PATIENCE * seconds)
 
-    def _spread(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """Give each process its own words to write. An equal split may add rows of zeros at the end."""
-        words = len(stored["word"])
-
-        def spread(array: Any) -> jax.Array:
-            if array.shape[:1] != (words,):
-                return place(array, self._mesh, WHOLE)
-            padding = [(0, -words % self._mesh.size)] + [(0, 0)] * (array.ndim - 1)
-            return place(np.pad(array, padding), self._mesh, SPLIT)
-
-        return jax.tree.map(spread, stored)
-
-    def restore(self, epoch: int, optimizer: Any, words: int, dim: int) -> State:
-        like = Params(*(jax.ShapeDtypeStruct(s, np.float32) for s in [(words, dim)] * 2 + [(words,)] * 2))
-        shapes, structure = jax.tree.flatten(jax.eval_shape(lambda p: optimizer.init(p), like))
-        wanted = like._asdict() | {f"optimizer_{k}": shape for k, shape in enumerate(shapes)}
-        on_host = dict.fromkeys(wanted, ocp.RestoreArgs(restore_type=np.ndarray))
-        with self._orbax("read"):
-            stored = self._manager.restore(epoch, args=ocp.args.PyTreeRestore(restore_args=on_host))
-            arrays: Any = [
-                np.asarray(stored[name][:words] if x.shape[:1] == (words,) else stored[name])
-                for name, x in wanted.items()
-            ]
-            params, leaves = Params(*arrays[:4]), arrays[4:]
-            leaves = [
-                jax.random.wrap_key_data(leaf, dtype=like.dtype) if _is_key(like) else leaf
-                for leaf, like in zip(leaves, shapes, strict=True)
-            ]
-            return State(params, structure.unflatten(leaves))
+    def restore(self, epoch: int, shapes: State) -> State:
+        wanted, path = _named(shapes), self._folder / str(epoch)
+        is_checked = any(path.glob(f"*/{CHECKSUM}"))  # format 1 has no checksum
+        names = [*wanted, CHECKSUM] if is_checked else list(wanted)
+        on_host = dict.fromkeys(names, ocp.RestoreArgs(restore_type=np.ndarray))
+        advice = f"remove {path}, and the same command trains those epochs again"
+        try:
+            with self._orbax("read"):
+                stored = self._manager.restore(epoch, args=ocp.args.PyTreeRestore(restore_args=on_host))
+                arrays = {name: trim(np.asarray(stored[name]), like.shape) for name, like in wanted.items()}
+        except GloveError as error:
+            raise GloveError(f"{error}; if it is damaged, {advice}") from error
+        if is_checked and not np.array_equal(stored[CHECKSUM], _checksum(arrays)):
+            raise GloveError(f"the checkpoint of epoch {epoch} is damaged: {advice}")
+        leaves = [_from_bits(arrays[name], like) for name, like in wanted.items()]
+        return to_mesh(jax.tree.unflatten(jax.tree.structure(shapes), leaves), self._mesh)
 
     def close(self) -> None:
         self._manager.close()
+
+
+def _named(state: State) -> dict[str, Any]:
+    """Its leaves, in order. Numbers do not depend on the names of optax's classes."""
+    named = (
+        state.trained._asdict() if isinstance(state.trained, Params) else _numbered("model", state.trained)
+    )
+    return named | _numbered("fixed", state.fixed) | _numbered("optimizer", state.optimizer)
+
+
+def _numbered(prefix: str, tree: Any) -> dict[str, Any]:
+    return {f"{prefix}_{k}": leaf for k, leaf in enumerate(jax.tree.leaves(tree))}
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    digest = xxhash.xxh3_128()
+    for array in arrays.values():
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return np.frombuffer(digest.digest(), np.uint8)
 
 
 def _is_key(leaf: Any) -> bool:
@@ -130,9 +137,9 @@ def _is_key(leaf: Any) -> bool:
     return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
 
 
-def _stored(state: State) -> dict[str, Any]:
-    leaves = {
-        f"optimizer_{k}": np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
-        for k, leaf in enumerate(jax.tree.leaves(state.optimizer))
-    }
-    return state.params._asdict() | leaves
+def _as_bits(leaf: Any) -> np.ndarray:
+    return np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+
+
+def _from_bits(array: Any, like: Any) -> Any:
+    return jax.random.wrap_key_data(array, dtype=like.dtype) if _is_key(like) else array

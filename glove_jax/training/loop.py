@@ -1,158 +1,150 @@
-"""One run, from its start or its last checkpoint to its results."""
+"""One run, from its init or its last checkpoint to its results.
+
+Without a folder, nothing is saved. Every process writes checkpoints, and the leader the rest.
+"""
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from glove_jax._support.errors import Diverged, GloveError, Interrupted
-from glove_jax._support.manifests import RUN_MANIFEST
+from glove_jax._support.errors import Interrupted
+from glove_jax._support.manifests import RUN_MANIFEST, checkpoint_epochs
 from glove_jax._support.progress import log, progress
 from glove_jax.corpus.vocabulary import Vocabulary
-from glove_jax.model.anchor import Anchor
+from glove_jax.model.models import PLAIN
 from glove_jax.model.params import Params
+from glove_jax.model.penalty import Anchor, Penalty
 from glove_jax.runs import Run
-from glove_jax.runs.folder import checkpoint_epochs
-from glove_jax.runs.metrics import Record, append_metrics, read_metrics, write_metrics
-from glove_jax.sharding.capacity import Footprint
-from glove_jax.training import processes
-from glove_jax.training.plan import Plan
+from glove_jax.runs.metrics import append_metrics, as_stored, read_metrics, write_metrics
+from glove_jax.sharding.arrays import to_mesh
+from glove_jax.sharding.counts import ShardedCounts
+from glove_jax.sharding.mesh import reporting_memory
+from glove_jax.training import divergence, processes
+from glove_jax.training.config import Config
+from glove_jax.training.monitor import Monitor
+from glove_jax.training.recipe import Recipe
 from glove_jax.training.signals import deferred_signals
-from glove_jax.training.step import Recipe, State
-from glove_jax.training.trainer import Trainer
+from glove_jax.training.state import State, first_state, init_for, params_of, state_shapes
+from glove_jax.training.update import train_epoch
 from glove_jax.vectors.vectors import Vectors
 
-# Called after each epoch with its record, to which it may add, and a function that fetches the vectors.
-OnEpoch = Callable[[Record, Callable[[], Vectors]], None]
 
+@reporting_memory()
+def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | None, monitor: Monitor) -> Run:
+    """Train, resume or extend the run that `config` describes."""
+    own_folder, epochs = folder if processes.is_leader() else None, recipe.settings.epochs
+    stored = checkpoint_epochs(folder) if folder else []
+    saved = max((epoch for epoch in stored if epoch <= epochs), default=None)
+    epoch = saved or 0
+    metrics = [record for record in read_metrics(folder) if record["epoch"] <= epoch] if folder else []
+    processes.barrier()  # the first collective waits only briefly for a process that is still loading
 
-class Loop:
-    """Without a folder, nothing is saved. Every process writes checkpoints, and the leader the rest."""
+    with ExitStack() as stack:
+        checkpoints = None
+        if folder:
+            from glove_jax.training.checkpoints import Checkpoints  # Orbax is slow to import
 
-    def __init__(
-        self,
-        trainer: Trainer,
-        vocabulary: Vocabulary,
-        plan: Plan,
-        config: dict[str, Any],
-        folder: Path | None,
-    ) -> None:
-        self.trainer, self.vocabulary, self.plan = trainer, vocabulary, plan
-        self.config, self.folder = config, folder
-        self.own_folder = folder if processes.is_leader() else None
-        self.saved = max(checkpoint_epochs(folder), default=None) if folder else None
-        self.epoch = self.saved or 0
-        self.metrics = [m for m in read_metrics(folder) if m["epoch"] <= self.epoch] if folder else []
-        self.checkpoints: Any = None
-
-    def run(self, checkpoint_every: int | None, on_epoch: OnEpoch) -> Run:
-        epochs = self.plan.settings.epochs
-        with ExitStack() as stack:
-            if self.folder:
-                self._open_folder(self.folder, checkpoint_every)
-                stack.callback(self.checkpoints.close)
-            self.recipe, self.state = self._resume() if self.saved is not None else self._start()
-            advance = stack.enter_context(progress("training", " epochs", epochs, self.epoch))
-            signals = stack.enter_context(deferred_signals(enabled=self.folder is not None))
-            while self.epoch < epochs:
-                advance(1, f"loss {self._one_epoch(on_epoch):.5g}")
-                due = bool(self.checkpoints and self.checkpoints.due(self.epoch))
-                signal, due = processes.highest(max(signals, default=0), due)
-                if signal:
-                    break
-                if due:
-                    self._save()
-            self._save()
-            signal = processes.highest(max(signals, default=0))[0]
-        if signal:
-            raise Interrupted(
-                f"stopped and saved at epoch {self.epoch}; run the same command to resume", signal
-            )
-        vocabulary, params = self._result()
-        del self.state  # its memory serves to write the results
-        return Run.finish(self.config, vocabulary, params, self.metrics, self.own_folder)
-
-    def _open_folder(self, folder: Path, checkpoint_every: int | None) -> None:
-        from glove_jax.training.checkpoints import Checkpoints
-
-        if self.own_folder:
-            if not self.config["finished"]:  # otherwise the config describes the results that are there
-                RUN_MANIFEST.write(folder, self.config)
-            write_metrics(folder, self.metrics)
-        kept, size = self.config["finished"], 2 * Footprint(len(self.vocabulary), self.plan.dim).table
-        self.checkpoints = Checkpoints(folder, kept, checkpoint_every, self.trainer.mesh, size)
-
-    def _recipe(self) -> Recipe:
-        anchor = None
-        if self.plan.pretrained and self.plan.settings.anchor:
-            old, known = self.plan.pretrained.match(self.vocabulary.words)
-            mu = known * np.float32(self.plan.settings.anchor)
-            anchor = Anchor(*self.trainer.to_mesh((old.summed, mu)))
-        total = float(self.trainer.totals[0].sum(dtype=np.float64))
-        return Recipe(self.plan.objective(total), self.plan.optimizer(), anchor)
-
-    def _start(self) -> tuple[Recipe, State]:
-        recipe, seed, pretrained = self._recipe(), self.plan.settings.seed, self.plan.pretrained
-        params, accumulator = recipe.objective.start(self.trainer, self.plan.dim, seed)
-        if pretrained:
-            params = recipe.objective.settle(self.trainer, pretrained.over(params, self.vocabulary.words))
+            _write_config(own_folder, config)  # first, as it marks the folder as a run's
+            size = 2 * recipe.footprint(len(counts.vocabulary)).table
+            checkpoints = Checkpoints(folder, config["finished"], monitor.checkpoint_every, counts.mesh, size)
+            stack.enter_context(closing(checkpoints))
+        if checkpoints and saved is not None:
+            log.info(f"resuming {folder} after epoch {saved}")
+            state = checkpoints.restore(saved, state_shapes(recipe, len(counts.vocabulary)))
         else:
-            params = recipe.objective.warm(self.trainer, params, seed)
-        recipe = recipe.replace(optimizer=self.plan.optimizer(accumulator))
-        return recipe, self.trainer.begin(params, recipe)
+            state, start = _begin(counts, recipe)
+            config = config | {"start": start}
+            _write_config(own_folder, config)
+        if own_folder and epoch == max(stored, default=0):  # drop those of epochs that were never saved
+            write_metrics(own_folder, metrics)
+        penalty = _penalty(counts, recipe, config["start"])
+        on_mesh = penalty._replace(anchor=to_mesh(penalty.anchor, counts.mesh))
 
-    def _resume(self) -> tuple[Recipe, State]:
-        log.info(f"resuming {self.folder} after epoch {self.epoch}")
-        recipe = self._recipe()
-        state = self.checkpoints.restore(self.epoch, recipe.optimizer, len(self.vocabulary), self.plan.dim)
-        return recipe, self.trainer.to_mesh(state)
+        advance = stack.enter_context(progress("training", " epochs", epochs, epoch))
+        signals = stack.enter_context(deferred_signals(enabled=folder is not None))
+        while epoch < epochs:
+            epoch, started = epoch + 1, time.perf_counter()
+            state, loss = train_epoch(state, counts, recipe, on_mesh, epoch)
+            record = {"epoch": epoch, "seconds": round(time.perf_counter() - started, 4), "loss": loss}
+            if not math.isfinite(loss):
+                raise divergence.recorded(own_folder, epoch, saved)
+            divergence.warn_of_a_jump(metrics, record)
+            monitor.after_epoch(record, epoch == epochs, lambda: _vectors(counts, recipe, state))  # noqa: B023
+            metrics.append(as_stored(record))
+            if own_folder:
+                append_metrics(own_folder, metrics[-1])
+            advance(1, f"loss {loss:.5g}")
 
-    def _one_epoch(self, on_epoch: OnEpoch) -> float:
-        started = time.perf_counter()
-        self.epoch += 1
-        self.state, loss = self.trainer.epoch(self.state, self.recipe, self.plan.settings.seed, self.epoch)
-        if not math.isfinite(loss):
-            if folder := self.own_folder:
-                RUN_MANIFEST.write(folder, RUN_MANIFEST.read(folder) | {"diverged": self.epoch})
-            raise diverged(self.epoch, self.saved)
-        if self.metrics and loss > 10 * self.metrics[-1]["loss"] > 0:
-            log.warning(
-                f"warning: the loss rose over tenfold in epoch {self.epoch}; try a lower --learning-rate"
-            )
-        record = {"epoch": self.epoch, "seconds": round(time.perf_counter() - started, 4), "loss": loss}
-        on_epoch(record, self._vectors)
-        self.metrics.append(record)
-        if self.own_folder:
-            append_metrics(self.own_folder, record)
-        return loss
+            is_due = checkpoints and checkpoints.due(epoch) and not divergence.is_above(config["start"], loss)
+            signal, is_due = processes.agreed_max(max(signals, default=0), bool(is_due))
+            if signal:
+                break
+            if checkpoints and is_due:
+                checkpoints.save(saved := epoch, state)
 
-    def _save(self) -> None:
-        if self.checkpoints and self.saved != self.epoch:
-            self.checkpoints.save(self.epoch, lambda: self.trainer.to_host(self.state))
-            self.saved = self.epoch
-
-    def _result(self) -> tuple[Vocabulary, Params]:
-        result = self.vocabulary, self.trainer.to_host(self.state.params)
-        return self.plan.pretrained.appended(*result) if self.plan.pretrained else result
-
-    def _vectors(self) -> Vectors:
-        vocabulary, params = self._result()
-        return Vectors(vocabulary.words, params.summed)
-
-
-def diverged(epoch: int, saved: int | None) -> Diverged:
-    kept = "" if saved is None else f"; the checkpoint of epoch {saved} stays"
-    return Diverged(f"the loss stopped being finite in epoch {epoch}: try a lower --learning-rate{kept}")
+        if epoch == epochs and metrics and divergence.is_above(config["start"], metrics[-1]["loss"]):
+            final = _mean_loss(counts, recipe, params_of(state, recipe.model, counts.mesh))
+            if divergence.is_above(config["start"], final):  # the epoch's own loss was summed on the way
+                raise divergence.recorded(own_folder, epoch, saved, (config["start"]["loss"], final))
+        if checkpoints and saved != epoch:
+            checkpoints.save(epoch, state)
+        (signal,) = processes.agreed_max(max(signals, default=0))
+    if signal:
+        raise Interrupted(f"stopped and saved at epoch {epoch}; run the same command to resume", signal)
+    vocabulary, params = _result(counts, recipe, state)
+    del state  # its memory serves to write the results
+    run = Run.finish(config, vocabulary, params, metrics, own_folder)
+    processes.barrier()  # no process goes on until the results are written
+    return run
 
 
-def check_reachable(folder: Path | None, config: dict[str, Any]) -> None:
-    """Refuse, before any work, to train to an epoch that the run in `folder` has passed or cannot reach."""
-    saved, epochs = checkpoint_epochs(folder) if folder else [], config["settings"]["epochs"]
-    if (reached := max([0, *saved, *config["finished"]])) > epochs:
-        raise GloveError(f"{folder} has reached epoch {reached}, so --epochs {epochs} needs another --out")
-    if config["diverged"] and config["diverged"] <= epochs:
-        raise diverged(config["diverged"], max(saved, default=None))
+def _write_config(folder: Path | None, config: Config) -> None:
+    if folder and not config["finished"]:  # otherwise the config describes the results that are there
+        RUN_MANIFEST.write(folder, config)
+
+
+def _begin(counts: ShardedCounts, recipe: Recipe) -> tuple[State, dict[str, float]]:
+    """The first state, and the numbers that its init chose or found."""
+    init, given = init_for(counts, recipe), recipe.settings
+    state = first_state(
+        init.params, recipe.model, recipe.optimizer(init.accumulator), given.seed, counts.mesh
+    )
+    start = {
+        "mean_weight": init.mean_weight,
+        "accumulator": init.accumulator,
+        "weight_decay": init.weight_decay if given.weight_decay is None else given.weight_decay,
+    }
+    params = init.params if recipe.model is PLAIN else params_of(state, recipe.model, counts.mesh)
+    if init.loss is not None and recipe.model is PLAIN:
+        loss = init.loss / counts.cells
+    else:
+        loss = _mean_loss(counts, recipe, params)
+    return state, start | {
+        "loss": loss,
+        "penalty": float(_penalty(counts, recipe, start)(params)) / counts.cells,
+    }
+
+
+def _mean_loss(counts: ShardedCounts, recipe: Recipe, params: Params) -> float:
+    return counts.gradient(params, recipe.objective, np.random.default_rng(0))[0] / counts.cells
+
+
+def _penalty(counts: ShardedCounts, recipe: Recipe, start: dict[str, float] | None) -> Penalty:
+    anchor = None
+    if recipe.pretrained and recipe.settings.anchor:
+        known = recipe.pretrained.known(counts.vocabulary.words)
+        anchor = Anchor(known.params.summed, known.mask * np.float32(recipe.settings.anchor))  # type: ignore[arg-type]
+    return Penalty((start and start["weight_decay"]) or None, anchor)
+
+
+def _result(counts: ShardedCounts, recipe: Recipe, state: State) -> tuple[Vocabulary, Params]:
+    result = counts.vocabulary, params_of(state, recipe.model, counts.mesh)
+    return recipe.pretrained.appended(*result) if recipe.pretrained else result
+
+
+def _vectors(counts: ShardedCounts, recipe: Recipe, state: State) -> Vectors:
+    vocabulary, params = _result(counts, recipe, state)
+    return Vectors(vocabulary.words, params.summed)

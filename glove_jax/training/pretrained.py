@@ -6,8 +6,8 @@ import numpy as np
 import xxhash
 
 from glove_jax._support.errors import GloveError
-from glove_jax._support.progress import log
 from glove_jax.corpus.vocabulary import Vocabulary
+from glove_jax.model.init import Known
 from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.runs.loading import VectorsLike, load, opened
@@ -34,20 +34,13 @@ class Pretrained:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
-    def match(self, words: list[str]) -> tuple[Params, np.ndarray]:
-        """The pretrained parameters in the order of `words`, and which of those words have any."""
+    def known(self, words: list[str]) -> Known:
+        """The pretrained parameters in the order of `words`."""
         ids = self.vectors.ids(words, unknown="extra")
-        known = ids < len(self.vectors)
-        if not known.any():
+        mask = ids < len(self.vectors)
+        if not mask.any():
             raise GloveError("--init-from has none of the counted words: check their case and --tokenize")
-        return Params(*(array[ids * known] for array in self.params)), known
-
-    def over(self, fresh: Params, words: list[str]) -> Params:
-        """`fresh`, with the vectors of the words that are known replaced."""
-        old, known = self.match(words)
-        log.info(f"{known.sum():,} of {len(words):,} words start from --init-from")
-        word, context = (np.where(known[:, None], a, b) for a, b in zip(old[:2], fresh[:2], strict=True))
-        return fresh._replace(word=word, context=context)
+        return Known(Params(*(array[np.where(mask, ids, 0)] for array in self.params)), mask)
 
     def appended(self, vocabulary: Vocabulary, params: Params) -> tuple[Vocabulary, Params]:
         """A result, followed by the pretrained words that were not counted, unchanged."""

@@ -12,18 +12,17 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from glove_jax._support.errors import GloveError, PeerLost, first_line
-from glove_jax._support.parallel import claim_cpu_devices
 from glove_jax.training.settings import Launch
 
 SECONDS_OF_SILENCE = 30  # after which a process counts as dead
 SECONDS_TO_JOIN = 300
+WAIT, READY = 0, 1  # whether the leader has its message
 
 
-def join(launch: Launch, devices: int | None) -> None:
+def join(launch: Launch) -> None:
     """Start `jax.distributed`, unless no coordinator is given or the user has started it."""
     if launch.coordinator is None or jax.distributed.is_initialized():
         return
-    claim_cpu_devices(devices or 0)
     jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from us
     by_hand: dict[str, Any] = {
         "coordinator_address": launch.coordinator,
@@ -54,10 +53,15 @@ def is_leader() -> bool:
     return not several() or jax.process_index() == 0
 
 
-def highest(*numbers: int) -> list[int]:
-    """Of each number, over the processes, so that all of them take the same turn."""
+def agreed_max(*numbers: int) -> list[int]:
+    """Each number's maximum over the processes, so that all of them take the same turn."""
     mine = np.array(numbers, np.int32)
     return (multihost_utils.process_allgather(mine).max(0) if several() else mine).tolist()
+
+
+def barrier() -> None:
+    """Wait for every process to get here."""
+    agreed_max(0)
 
 
 def _from_leader(message: Any = None) -> Any:
@@ -70,39 +74,39 @@ def _from_leader(message: Any = None) -> Any:
 
 @contextmanager
 def leading() -> Generator[Callable[[Any], None]]:
-    """Give a function that ends the others' `instructions` with a message. An earlier error ends it too.
+    """Give a function that ends the others' `announcement` with a message. An earlier error ends it too.
 
     Until then a thread tells them every second to go on waiting, since a collective would time out.
     """
     if not several():
         yield lambda message: None
         return
-    told = threading.Event()
+    announced = threading.Event()
 
     def stall() -> None:
-        highest(0)
-        while not told.wait(1):
-            highest(0)
+        agreed_max(WAIT)
+        while not announced.wait(1):
+            agreed_max(WAIT)
 
-    def tell(message: Any) -> None:
-        told.set()
+    def announce(message: Any) -> None:
+        announced.set()
         stalling.result()
-        highest(1)
+        agreed_max(READY)
         _from_leader(message)
 
     with ThreadPoolExecutor(1) as pool:
         stalling = pool.submit(stall)
         try:
-            yield tell
+            yield announce
         except BaseException as error:
-            if not told.is_set():
-                tell({"error": str(error) or type(error).__name__})
+            if not announced.is_set():
+                announce({"error": str(error) or type(error).__name__})
             raise
 
 
-def instructions() -> dict[str, Any]:
+def announcement() -> dict[str, Any]:
     """Wait for the leader's message."""
-    while not highest(0)[0]:
+    while not agreed_max(WAIT)[0]:
         pass
     if "error" in (message := _from_leader()):
         raise GloveError(f"process 0 stopped: {message['error']}")

@@ -2,6 +2,7 @@
 
 import jax.numpy as jnp
 import numpy as np
+import optax
 import oracles
 import pytest
 from hypothesis import given
@@ -9,9 +10,9 @@ from hypothesis import strategies as st
 from test_gradient import counts_of, zipfian
 
 import glove_jax
+from glove_jax.model import constants
+from glove_jax.model.biases import fit_biases
 from glove_jax.model.spectral import principal_vectors
-from glove_jax.model.start import fit_biases
-from glove_jax.sharding import tiling
 
 
 def weights_and_targets(matrix):
@@ -57,7 +58,7 @@ def test_principal_vectors_never_raise_the_loss(seed, words, dim, spread):
 
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_the_corner_is_fitted_before_any_epoch_and_other_words_start_short(monkeypatch, symmetric):
-    monkeypatch.setattr(tiling, "CORNER", 30)
+    monkeypatch.setattr(constants, "CORNER", 30)
     matrix = zipfian(symmetric)
     params = glove_jax.train(counts_of(matrix), dim=20, epochs=0, x_max=3, devices=2).params
     top, rest = np.split(np.argsort(-matrix.sum(0) - matrix.sum(1)), [30])
@@ -78,7 +79,8 @@ def test_a_multiple_of_the_loss_trains_alike(counts):
     np.testing.assert_allclose(own.vectors.matrix, usual.vectors.matrix, atol=1e-3)
 
 
-def test_a_loss_with_another_target_learns_where_gloves_own_biases_fit_already():
+@pytest.mark.parametrize("loss", [jnp.square, optax.huber_loss])
+def test_the_init_fits_a_loss_with_another_target(loss):
     counts = counts_of(np.full((20, 20), 7.0))
-    run = glove_jax.train(counts, objective=lambda s, cell: (s - 5) ** 2, dim=8, epochs=25, devices=2)
-    assert run.metrics[-1]["loss"] < run.metrics[0]["loss"] / 10
+    run = glove_jax.train(counts, objective=lambda s, cell: loss(s - 9), dim=8, epochs=0, devices=2)
+    np.testing.assert_allclose(oracles.predictions(run.params), 9, atol=0.01)

@@ -1,0 +1,87 @@
+"""`ShardedCounts`: X on a mesh, ready for any number of runs."""
+
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from glove_jax.corpus.vocabulary import Vocabulary
+from glove_jax.model.init import Corner
+from glove_jax.model.objective import Objective, Totals, sums_all_cells, weights_of
+from glove_jax.model.params import Params
+from glove_jax.model.probes import program
+from glove_jax.sharding import noise
+from glove_jax.sharding.arrays import padded, to_host, to_mesh, trimmed
+from glove_jax.sharding.gradient import loss_and_gradient
+from glove_jax.sharding.kernels import Data
+from glove_jax.sharding.layout import Ints, Layout, Segments, Tiles, draw_shifts
+from glove_jax.sharding.mesh import SPLIT, WHOLE, place
+from glove_jax.sharding.stream import Stream
+
+
+class ShardedCounts:
+    """What goes in and comes out is in vocabulary order, so nothing outside depends on the layout."""
+
+    def __init__(
+        self,
+        mesh: Mesh,
+        vocabulary: Vocabulary,
+        layout: Layout,
+        tiles: Tiles | Stream,
+        segments: Segments | Stream,
+    ) -> None:
+        self.mesh, self.vocabulary, self.layout = mesh, vocabulary, layout
+        self.cells, self.totals = layout.cells, layout.totals
+        self.corner = Corner(layout.order[: len(layout.corner)], layout.corner)
+        self._streams = [kind for kind in (tiles, segments) if isinstance(kind, Stream)]
+        # Rows of padding have no cells, so any word may stand in them.
+        ids = np.pad(layout.order, (0, layout.rows - len(vocabulary))).astype(np.int32)
+        ranks = np.pad(np.argsort(layout.order), (0, -len(vocabulary) % mesh.size)).astype(np.int32)
+        total = np.asarray(layout.totals[0].sum(dtype=np.float64), np.float32)
+        whole = place((self._by_rank(layout.totals), total, ids, ranks), mesh, WHOLE)
+        self._data = Data(*place((tiles, segments), mesh, SPLIT), *whole)
+
+    @property
+    def is_streamed(self) -> bool:
+        return bool(self._streams)
+
+    def _by_rank(self, pair: Totals) -> Totals:
+        return np.pad(pair[:, self.layout.order], [(0, 0), (0, self.layout.rows - pair.shape[1])])
+
+    @contextmanager
+    def reading(self, objective: Objective, order: Ints, rng: np.random.Generator | None) -> Generator[Data]:
+        """What an epoch reads, given the order of its minibatches. Wait for its results inside the context.
+
+        A sum over all cells is sampled with `rng`, and exact without.
+        """
+        shifts = draw_shifts(self.layout, rng or np.random.default_rng(0))
+        data = self._data._replace(shifts=place(shifts, self.mesh, SPLIT))
+        if sums_all_cells(objective):
+            weights = self._by_rank(weights_of(objective, self.totals))
+            draws = noise.draw(self.layout, weights[:, : len(self.vocabulary)], rng)
+            data = data._replace(
+                draws=place(draws, self.mesh, SPLIT), noise_weights=place(weights, self.mesh, WHOLE)
+            )
+        with ExitStack() as stack:
+            for stream, own in zip(self._streams, shifts, strict=False):
+                stack.enter_context(stream.reading(order.ravel(), own))
+            yield data
+
+    def gradient(
+        self, params: Params, objective: Objective, rng: np.random.Generator | None = None
+    ) -> tuple[float, Params]:
+        """The objective over all of X at fixed parameters, and its gradient, on the host."""
+        order = np.arange(self.layout.minibatches, dtype=np.int32)
+        with self.reading(objective, order, rng) as data:
+            on_mesh = to_mesh(params, self.mesh)
+            loss, grads = _gradient(on_mesh, data, objective, order, self.mesh, program(objective))
+            return float(loss), to_host(grads)
+
+
+@jax.jit(static_argnames=("mesh", "program"))
+def _gradient(params: Any, data: Data, objective: Objective, order: Any, mesh: Mesh, program: str) -> Any:
+    loss, grads = loss_and_gradient(trimmed(params), data, objective, order, mesh)
+    return loss, padded(grads, mesh)

@@ -1,0 +1,44 @@
+"""What watches a run without changing it: benchmarks, the user's callback, and when to save."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from glove_jax._support.errors import GloveError
+from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
+from glove_jax.evaluation.evaluate import evaluate
+from glove_jax.runs import Run
+from glove_jax.runs.metrics import Record
+from glove_jax.vectors.vectors import Vectors
+
+# Called after each epoch with its record, to which it may add, and a function that fetches the vectors.
+OnEpoch = Callable[[Record, Callable[[], Vectors]], None]
+
+
+@dataclass
+class Monitor:
+    benchmarks: tuple[list[AnalogySet], list[SimilaritySet]]
+    eval_every: int | None = None
+    checkpoint_every: int | None = None
+    on_epoch: OnEpoch | None = None
+    _final_scores: object = None  # from the last epoch, until `scored` takes them
+
+    def __post_init__(self) -> None:
+        if self.eval_every and not any(self.benchmarks):
+            raise GloveError("--eval-every needs a benchmark: add --analogies or --similarity")
+
+    @property
+    def benchmark_names(self) -> list[str]:
+        return [benchmark.name for kind in self.benchmarks for benchmark in kind]
+
+    def after_epoch(self, record: Record, is_last: bool, vectors: Callable[[], Vectors]) -> None:
+        if any(self.benchmarks) and (is_last or (self.eval_every and record["epoch"] % self.eval_every == 0)):
+            scores = evaluate(vectors(), *self.benchmarks)
+            record["scores"], self._final_scores = scores.summary(), scores
+        if self.on_epoch:
+            self.on_epoch(record, vectors)
+
+    def scored(self, run: Run) -> Run:
+        """The finished run, with its scores. Each run needs a Monitor of its own."""
+        if any(self.benchmarks):
+            run.scores = self._final_scores or evaluate(run.vectors, *self.benchmarks)
+        return run
