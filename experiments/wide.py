@@ -96,7 +96,11 @@ def training_jobs(corpus: str, peer: Stanford, epochs: int) -> Iterator[Job]:
         keep_output(work, "counts")
         shuffle, glove = peer.shuffle(), peer.glove(dim, epochs)
         yield own(
-            f"train, d {dim}, {about}", ["counts"], {"dim": dim, "epochs": epochs}, "C", in_c(shuffle, glove)
+            f"train, d {dim}, {about}",
+            ["counts"],
+            {"dim": dim, "epochs": epochs, "weight_decay": 0},
+            "C",
+            in_c(shuffle, glove),
         )
         costs = [peer.cost(work / name, among=work / "out") for name in ("out", "vectors.bin")]
         print(f"    our cost is {costs[0] / costs[1]:.2f} of the C tool's")

@@ -121,13 +121,20 @@ def test_an_optimizer_freezes_words_by_their_ids_and_a_resume_knows_which(tmp_pa
         train(shuffled, optimizer=freezing([0, 8, 100]), out=tmp_path)
 
 
-def test_a_schedule_that_differs_only_later_is_noticed(tmp_path, shuffled):
-    def optimizer(later):
-        return optax.sgd(optax.piecewise_constant_schedule(0.01, {1000: later}))
-
-    train(shuffled, optimizer=optimizer(0.1), out=tmp_path, epochs=0)
+@pytest.mark.parametrize(
+    "optimizer, before, after",
+    [
+        (lambda x: optax.sgd(optax.piecewise_constant_schedule(0.01, {1000: x})), 0.1, 0.5),
+        (lambda x: optax.chain(optax.clip_by_global_norm(x), optax.adam(0.01)), 100.0, 1000.0),
+        (lambda x: optax.adam(0.01, eps=x), 1e-8, 1e-6),
+    ],
+)
+def test_an_edit_that_shows_only_late_or_at_extreme_gradients_is_noticed(
+    tmp_path, shuffled, optimizer, before, after
+):
+    train(shuffled, optimizer=optimizer(before), out=tmp_path, epochs=0)
     with pytest.raises(GloveError, match="different optimizer"):
-        train(shuffled, optimizer=optimizer(0.5), out=tmp_path)
+        train(shuffled, optimizer=optimizer(after), out=tmp_path)
 
 
 def test_lbfgs_takes_the_steps_that_it_takes_on_the_dense_loss_with_weight_decay(shuffled):

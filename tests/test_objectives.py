@@ -69,6 +69,13 @@ class Deaf(Glove):
         return (prediction - jnp.log(cell.count)) ** 2
 
 
+class Weighted(Objective):
+    weight: object = jnp.sqrt
+
+    def __call__(self, prediction, cell):
+        return self.weight(cell.count) * prediction**2
+
+
 class Clashing(Huber):
     window: float = 1.0
 
@@ -83,6 +90,7 @@ class Clashing(Huber):
         ({"objective": Huber(), "delta": ["wide"]}, "must be a number"),
         ({"objective": Huber}, r"an instance, such as Huber\(\)"),
         ({"objective": [Huber(1), Huber(2)]}, "pass a dict"),
+        ({"objective": Weighted(), "weight": [lambda x: x, lambda x: x**2]}, "both called <lambda>"),
         ({"objective": Clashing()}, "'window', a name that is taken"),
         ({"optimizer": [optax.sgd(1), optax.sgd(2)]}, "pass a dict"),
     ],
@@ -90,6 +98,18 @@ class Clashing(Huber):
 def test_a_sweep_that_would_mislead_is_refused(counts, options, cause):
     with pytest.raises(GloveError, match=cause):
         glove_jax.sweep(counts, **SMALL | options)
+
+
+def test_a_subclass_may_check_its_fields_but_has_no_init_of_its_own():
+    class Checked(Huber):
+        def __post_init__(self):
+            assert self.delta > 0
+
+    assert jax.tree.leaves(Checked(2)) == [2.0, 0.0]
+    with pytest.raises(AssertionError):
+        Checked(-2)
+    with pytest.raises(GloveError, match="must declare fields"):
+        type("Plain", (Huber,), {"__init__": lambda self: None})
 
 
 def test_x_max_cannot_reach_a_function_through_its_init(counts, capsys):

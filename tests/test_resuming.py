@@ -282,3 +282,17 @@ def test_on_epoch_may_record_numpys_numbers_and_is_told_what_it_may_not(tmp_path
     )
     with pytest.raises(GloveError, match="a set is none of these"):
         train(counts, None, on_epoch=lambda record, _: record.update(a={1}))
+
+
+def test_a_run_that_ended_too_high_may_be_given_more_epochs(tmp_path, counts):
+    uphill_at_first = optax.adam(lambda update: jnp.where(update < UPDATES, -0.1, 0.05))
+    with pytest.raises(glove_jax.Diverged, match="after epoch 1"):
+        train(counts, tmp_path, optimizer=uphill_at_first, epochs=1)
+    assert train(counts, tmp_path, optimizer=uphill_at_first, epochs=20).config["diverged"] is None
+
+
+@pytest.mark.parametrize("objective", ["glove", "sgns", "softmax"])
+def test_defaults_do_not_diverge_on_a_toy(objective):
+    for epochs in 1, 2:
+        run = train([["a", "b", "c", "b", "a"]], None, min_count=1, objective=objective, dim=4, epochs=epochs)
+        assert run.config["finished"] == [epochs]

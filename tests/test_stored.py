@@ -78,3 +78,12 @@ def test_each_kind_of_format_1_run_is_reused_and_continues_as_its_release_would(
         assert run.vectors.words == list(vectors)
         np.testing.assert_allclose(run.vectors.matrix, list(vectors.values()), rtol=0, atol=1e-5)
         assert [record["loss"] for record in run.metrics] == pytest.approx(losses, rel=1e-4)
+
+
+def test_a_format_1_sweep_gains_points_under_its_own_recipe(tmp_path):
+    options = OPTIONS | {"x_max": 2, "epochs": 2}
+    out = shutil.copytree(KINDS / "sweep", tmp_path / "sweep")
+    old, new = glove_jax.sweep(KINDS / "corpus.txt", seed=[0, 1], out=out, **options).runs.values()
+    for seed, run in enumerate([old, new]):
+        alone = glove_jax.train(KINDS / "corpus.txt", seed=seed, weight_decay=0, **options)
+        np.testing.assert_allclose(run.vectors.matrix, alone.vectors.matrix, atol=1e-4)

@@ -1,4 +1,4 @@
-"""Every constant that decides a run's result, apart from the options.
+"""Every constant that decides a run's result, apart from options and an objective's defaults for them.
 
 config.json records them all, and a run is not resumed under other values. To ablate one, edit it here and
 train into a new folder.

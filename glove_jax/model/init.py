@@ -17,7 +17,7 @@ from glove_jax.model.biases import Features, Pair, fit_biases
 from glove_jax.model.contrastive import Contrastive
 from glove_jax.model.objective import Cell, Objective, Totals, slopes, sums_all_cells
 from glove_jax.model.params import Params
-from glove_jax.model.probes import is_parabola, program
+from glove_jax.model.probes import is_parabola, trace_hash
 from glove_jax.model.quadratic import Parabola
 from glove_jax.model.spectral import principal_vectors
 
@@ -155,7 +155,9 @@ def _with_principal_vectors(
     ids, totals = counts.corner.ids, counts.totals
     cell = Cell(counts.corner.counts, totals[0, ids, None], totals[None, 1, ids], totals[0].sum())
     prediction = params.word_bias[ids, None] + params.context_bias[ids]
-    weights, residuals = map(np.asarray, _weights_and_residuals(squares, prediction, cell, program(squares)))
+    weights, residuals = map(
+        np.asarray, _weights_and_residuals(squares, prediction, cell, trace_hash(squares))
+    )
     word, context = principal_vectors(weights, residuals, params.word.shape[1], seed)
     for array, principal in (params.word, word), (params.context, context):
         array *= constants.NOISE_BESIDE_PRINCIPAL
@@ -163,9 +165,9 @@ def _with_principal_vectors(
     return params, float(np.sum(residuals @ context * word, dtype=np.float64)) / 2  # at a parabola's least
 
 
-@jax.jit(static_argnames="program")
+@jax.jit(static_argnames="trace")
 def _weights_and_residuals(
-    squares: Parabola, prediction: jax.Array, cell: Cell, program: str
+    squares: Parabola, prediction: jax.Array, cell: Cell, trace: str
 ) -> tuple[jax.Array, jax.Array]:
     """f, and f (target - prediction)."""
     here = slopes(squares, prediction, cell)

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import numbers
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import jax
@@ -49,9 +49,9 @@ class Objective(abc.ABC):
     >>> float(Huber(delta=0.5)(jnp.array(2.0), Cell(count=1.0, word_total=9.0, context_total=9.0)))
     0.875
 
-    Subclasses are frozen dataclasses and pytrees. Each field is an option of `train` and an axis of `sweep`.
-    Floats and arrays are traced, so a new value compiles nothing. Any other field is static: Python may
-    branch on it, and each value is compiled apart.
+    Subclasses become frozen dataclasses and pytrees, with no decorator. Each annotated field is an option
+    of `train` and an axis of `sweep`. Floats and arrays are traced, so a new value compiles nothing. Any
+    other field is static: Python may branch on it, and each value is compiled apart.
     """
 
     default_rate: ClassVar[float] = 1.5  # AdaGrad's, times sqrt(dim)
@@ -87,20 +87,32 @@ class Objective(abc.ABC):
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         """`name` enters a built-in objective in the registry."""
+        if "__init__" in vars(cls):
+            raise GloveError(
+                f"{cls.__name__} must declare fields, as in `delta: float = 1.0`, and no __init__"
+            )
         dataclasses.dataclass(frozen=True)(cls)
+        cls.__init__ = _checking_fields(cls.__init__)
         jax.tree_util.register_pytree_node(cls, _flatten, partial(_unflatten, cls))
         if name:
             OBJECTIVES[name] = cls
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):  # type: ignore[arg-type]
-            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
-        traced = [name for name, value in fields_of(self).items() if _is_traced(value)]
-        object.__setattr__(self, "_traced", tuple(traced))
-
     def replace(self, **changes: Any) -> Self:
         """A copy with other values in some fields."""
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+
+def _checking_fields(init: Callable[..., None]) -> Callable[..., None]:
+    """Wraps `__init__`, which leaves `__post_init__` to the subclass."""
+
+    @wraps(init)
+    def checked_init(self: Objective, *args: Any, **kwargs: Any) -> None:
+        init(self, *args, **kwargs)
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        values = {field.name: _checked(field, getattr(self, field.name)) for field in fields}
+        vars(self).update(values, _traced=tuple(name for name in values if _is_traced(values[name])))
+
+    return checked_init
 
 
 def _is_traced(value: Any) -> bool:

@@ -47,6 +47,8 @@ Optimizer = Adagrad | optax.GradientTransformationExtraArgs
 
 def as_pytree(optimizer: object) -> optax.GradientTransformationExtraArgs:
     """A user's optimiser, which may then pass through `jit` and be offered `value` and the like."""
+    if isinstance(optimizer, optax.MultiSteps):
+        optimizer = optimizer.gradient_transformation()
     if not isinstance(optimizer, optax.GradientTransformation):
         raise GloveError("optimizer must be an optax transformation, such as optax.adam(0.01)")
     return optax.GradientTransformationExtraArgs(*map(Partial, optax.with_extra_args_support(optimizer)))

@@ -60,7 +60,7 @@ def _evaluate(objective: Objective) -> tuple[list[Array], Array]:
     )
 
 
-def program(objective: Objective) -> str:
+def trace_hash(objective: Objective) -> str:
     """A hash of the objective's trace, the same for any value of its traced fields.
 
     `jit` knows an objective only by its class. With this as a static argument, it also compiles again when
@@ -73,19 +73,19 @@ def program(objective: Objective) -> str:
     return digest.hexdigest()
 
 
-@jax.jit(static_argnames="program")
-def _evaluated(objective: Objective, program: str) -> tuple[list[Array], Array]:
+@jax.jit(static_argnames="trace")
+def _evaluated(objective: Objective, trace: str) -> tuple[list[Array], Array]:
     return _evaluate(objective)
 
 
-@jax.jit(static_argnames="program")
-def _bracketed(objective: Objective, program: str) -> tuple[Array, Array, Array]:
+@jax.jit(static_argnames="trace")
+def _bracketed(objective: Objective, trace: str) -> tuple[Array, Array, Array]:
     return bracket_minimum(objective, jax.tree.map(jnp.asarray, CELL), (PROBES,))
 
 
 def is_parabola(objective: Objective) -> bool:
     """Whether each cell's loss is weight (s - target)^2 / 2, for some weight and target."""
-    far_left, left, right, far_right = np.asarray(_evaluated(objective, program(objective))[1], np.float64)
+    far_left, left, right, far_right = np.asarray(_evaluated(objective, trace_hash(objective))[1], np.float64)
     weight = (far_right - far_left) / 24
     off_line = np.abs([left - (far_left + 11.95 * weight), right - (far_left + 12.05 * weight)])
     return bool((off_line <= 1e-3 * weight).all() and (left[weight == 0] == 0).all())
@@ -95,7 +95,7 @@ def has_minimum(objective: Objective) -> bool:
     """Whether a cell's loss is least at some finite prediction."""
     if is_parabola(objective):
         return True
-    _, at_low, at_high = map(np.asarray, _bracketed(objective, program(objective)))
+    _, at_low, at_high = map(np.asarray, _bracketed(objective, trace_hash(objective)))
     return bool(((at_low <= 0) & (at_high > 0)).any())
 
 
@@ -115,7 +115,7 @@ def fields_read(objective: Objective) -> set[str]:
 
 
 def of_objective(objective: Objective) -> str:
-    found = list(_evaluated(objective, program(objective))[0])
+    found = list(_evaluated(objective, trace_hash(objective))[0])
     if sums_all_cells(objective):
         found.append(weights_of(objective, TOTALS))
     return _text(found)
@@ -135,7 +135,8 @@ def of_optimizer(optimizer: Any, trained: Variables) -> str:
 
     def distance(variables: Variables, number: Array) -> Array:
         offsets = jax.tree.map(jnp.subtract, variables, _pattern(trained, number + 1))
-        return optax.tree.norm(offsets, squared=True) / 2
+        scale = (number + 1.0) ** 3.5 / 1e8  # up to about 1e7, so that an epsilon and a clip both show
+        return scale.astype(jnp.float32) * optax.tree.norm(offsets, squared=True) / 2
 
     def update(carry: tuple[Variables, Any], number: Array) -> tuple[tuple[Variables, Any], Array]:
         variables, state = carry

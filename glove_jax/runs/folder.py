@@ -18,7 +18,7 @@ HISTORY: dict[str, Any] = {
     "start": None,  # the numbers that its init chose or found
     "finished": [],  # the epochs at which results were written
     "diverged": None,  # an epoch
-    "divergence": None,  # and what happened in it
+    "divergence": None,  # what happened in it, if the loss was still finite
 }
 
 

@@ -50,10 +50,10 @@ class Footprint(NamedTuple):
         return round(self.table * (TABLES_PER_DEVICE + (SPLIT_TABLES + self.extra_tables) / devices))
 
 
-def most_cpu_devices(model: Footprint, budget: Budget) -> int:
+def most_cpu_devices(footprint: Footprint, budget: Budget) -> int:
     """One at least, which `check` may then refuse."""
-    each = model.on_host(1, True) - model.on_host(0, True)
-    return max(1, (budget.room() - model.on_host(0, True)) // each)
+    each = footprint.on_host(1, True) - footprint.on_host(0, True)
+    return max(1, (budget.room() - footprint.on_host(0, True)) // each)
 
 
 def _accelerator_memory(mesh: Mesh) -> float:
@@ -61,14 +61,14 @@ def _accelerator_memory(mesh: Mesh) -> float:
     return DEVICE_SHARE * stats.get("bytes_limit", float("inf"))
 
 
-def check(model: Footprint, mesh: Mesh, budget: Budget) -> None:
+def check(footprint: Footprint, mesh: Mesh, budget: Budget) -> None:
     """Refuse a model that cannot fit, whatever is done with the counts."""
     devices, cpu = len(mesh.local_devices), on_cpu(mesh)
     advice = "lower --dim, --max-vocab or --devices" if cpu and devices > 1 else "lower --dim or --max-vocab"
-    budget.require(model.on_host(devices, cpu), str(model), advice)
-    if not cpu and (needed := model.on_accelerator(mesh.size)) > (room := _accelerator_memory(mesh)):
+    budget.require(footprint.on_host(devices, cpu), str(footprint), advice)
+    if not cpu and (needed := footprint.on_accelerator(mesh.size)) > (room := _accelerator_memory(mesh)):
         raise GloveError(
-            f"{model} needs {size_text(needed)} on each device, "
+            f"{footprint} needs {size_text(needed)} on each device, "
             f"and one can give {size_text(room, math.floor)}: {advice}"
         )
 
@@ -79,10 +79,10 @@ class Placement(NamedTuple):
     memory: int  # how much more the process will take
 
 
-def placement(model: Footprint, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
+def placement(footprint: Footprint, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
     devices, cpu, alone = len(mesh.local_devices), on_cpu(mesh), len(mesh.local_devices) == mesh.size
-    base, ours = model.on_host(devices, cpu), layout.nbytes * devices // mesh.size
+    base, ours = footprint.on_host(devices, cpu), layout.nbytes * devices // mesh.size
     fits_host = base + ours <= budget.spare()  # loading an accelerator, too, maps its share on the host
-    fits_devices = cpu or model.on_accelerator(mesh.size) + ours / devices <= _accelerator_memory(mesh)
+    fits_devices = cpu or footprint.on_accelerator(mesh.size) + ours / devices <= _accelerator_memory(mesh)
     streamed = not (fits_host and fits_devices)
     return Placement(streamed or not alone, streamed, base + ours * (not streamed))

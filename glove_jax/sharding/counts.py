@@ -12,7 +12,7 @@ from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.init import Corner
 from glove_jax.model.objective import Objective, Totals, sums_all_cells, weights_of
 from glove_jax.model.params import Params
-from glove_jax.model.probes import program
+from glove_jax.model.probes import trace_hash
 from glove_jax.sharding import noise
 from glove_jax.sharding.arrays import padded, to_host, to_mesh, trimmed
 from glove_jax.sharding.gradient import loss_and_gradient
@@ -77,11 +77,11 @@ class ShardedCounts:
         order = np.arange(self.layout.minibatches, dtype=np.int32)
         with self.reading(objective, order, rng) as data:
             on_mesh = to_mesh(params, self.mesh)
-            loss, grads = _gradient(on_mesh, data, objective, order, self.mesh, program(objective))
+            loss, grads = _gradient(on_mesh, data, objective, order, self.mesh, trace_hash(objective))
             return float(loss), to_host(grads)
 
 
-@jax.jit(static_argnames=("mesh", "program"))
-def _gradient(params: Any, data: Data, objective: Objective, order: Any, mesh: Mesh, program: str) -> Any:
+@jax.jit(static_argnames=("mesh", "trace"))
+def _gradient(params: Any, data: Data, objective: Objective, order: Any, mesh: Mesh, trace: str) -> Any:
     loss, grads = loss_and_gradient(trimmed(params), data, objective, order, mesh)
     return loss, padded(grads, mesh)

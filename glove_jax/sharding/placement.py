@@ -42,12 +42,14 @@ def layout_cache(folder: Path | None) -> Generator[LayoutCache]:
         cache.remove()
 
 
-def choose_mesh(model: capacity.Footprint, given: Mesh | None, devices: int | None, budget: Budget) -> Mesh:
+def choose_mesh(
+    footprint: capacity.Footprint, given: Mesh | None, devices: int | None, budget: Budget
+) -> Mesh:
     """The user's devices, or all that have room. This starts JAX, and refuses a model that cannot fit."""
     mesh = mesh_of(available_devices(devices) if given is None else given.devices)
     if given is None and not devices and on_cpu(mesh) and not mesh.is_multi_process:
-        mesh = mesh_of(mesh.devices[: capacity.most_cpu_devices(model, budget)])
-    capacity.check(model, mesh, budget)
+        mesh = mesh_of(mesh.devices[: capacity.most_cpu_devices(footprint, budget)])
+    capacity.check(footprint, mesh, budget)
     return mesh
 
 
@@ -56,7 +58,7 @@ def shard_counts(
     counts: Counts,
     sample: float,
     minibatches: int,
-    model: capacity.Footprint,
+    footprint: capacity.Footprint,
     mesh: Mesh,
     budget: Budget,
     cache: LayoutCache,
@@ -69,9 +71,9 @@ def shard_counts(
         cache.remove()
         tiling = Tiling(subsample(counts, sample, budget), minibatches, batching, budget)
     layout = tiling.layout if tiling else cache.layout()
-    placement = capacity.placement(model, layout, mesh, budget)
+    placement = capacity.placement(footprint, layout, mesh, budget)
 
-    disk = RUN_TABLES * model.table if budget.folder else 0
+    disk = RUN_TABLES * footprint.table if budget.folder else 0
     if tiling and placement.on_disk:
         disk += layout.nbytes
     check_space(cache.folder.parent, disk)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import jax
+import numpy as np
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.options import flag
@@ -57,6 +58,9 @@ def points_of(
     if (size := math.prod(map(len, axes.values()))) > MOST_POINTS:
         raise GloveError(f"the grid has {size:,} points, and the limit is {MOST_POINTS:,}")
 
+    for name in fields:
+        _check_distinct_names(name, axes[name])
+
     points, reads, unread = {}, _Reads(), set(fields)
     for combination in itertools.product(*axes.values()):
         values = dict(zip(axes, combination, strict=True))
@@ -80,11 +84,23 @@ def points_of(
             settings, own, optimizers[values["optimizer"]], models[values["model"]], pretrained, names
         )
         points.setdefault(tuple(values.items()), Point(values, recipe))
-    for name in sorted(unread):
+    if unread:
+        name = min(unread)
         raise GloveError(
             f"{name} ({flag(name)}) does not apply: --objective {','.join(objectives)} never reads it"
         )
     return list(points.values())
+
+
+def _check_distinct_names(axis: str, values: list[Any]) -> None:
+    """A point is known by its values' names, and every lambda has the same one."""
+    named: dict[Any, Any] = {}
+    for value in values:
+        first = named.setdefault(name := readable(value), value)
+        if first is not value and not (np.isscalar(value) and first == value):
+            raise GloveError(
+                f"two values of {axis} are both called {name}: pass a dict of objectives by name"
+            )
 
 
 class _Reads:

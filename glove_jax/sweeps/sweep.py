@@ -130,6 +130,9 @@ def sweep(
     with claimed(out, SWEEP_MANIFEST) as folder, layout_cache(folder) as cache:
         for point in () if given.is_corpus else points:
             _counts(given, point, None, counted)  # refuse now a window that these counts do not have
+        if folder and format_1.began_any_in(folder):
+            log.info(f"the first runs in {folder} had no weight decay, so by default no point here has any")
+            points = [point._replace(recipe=format_1.without_decay(point.recipe)) for point in points]
         footprint = max(point.recipe.footprint(given.words) for point in points)
         chosen_mesh = choose_mesh(footprint, mesh, execution.devices, budget)
         for number, point in enumerate(points, 1):

@@ -10,6 +10,7 @@ import numpy as np
 from glove_jax._support.manifests import RUN_MANIFEST, has_saved
 from glove_jax.model import constants, probes
 from glove_jax.model.models import PLAIN
+from glove_jax.model.objective import Objective
 from glove_jax.model.objectives import built_in_fields
 from glove_jax.runs.folder import carried_over, versions
 from glove_jax.training import format_1
@@ -83,6 +84,8 @@ def readable(value: Any) -> Any:
         return value.item() if value.ndim == 0 else f"{value.dtype}{list(value.shape)}"
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, Objective):
+        return _call_text(name_of(value), options_of(value))
     if isinstance(value, tuple):
         return ", ".join(str(readable(part)) for part in value)
     return getattr(value, "__name__", type(value).__name__)
@@ -93,8 +96,11 @@ def _module_text(module: Any) -> str | None:
     if module is None:
         return None
     fields = [name for name in module.__dataclass_fields__ if name not in ("parent", "name")]
-    arguments = ", ".join(f"{name}={readable(getattr(module, name))}" for name in fields)
-    return f"{type(module).__name__}({arguments})"
+    return _call_text(type(module).__name__, {name: getattr(module, name) for name in fields})
+
+
+def _call_text(name: str, arguments: dict[str, Any]) -> str:
+    return f"{name}({', '.join(f'{key}={readable(value)}' for key, value in arguments.items())})"
 
 
 def _optimizer_text(recipe: Recipe, words: int) -> str:

@@ -6,19 +6,23 @@ from typing import Any
 from glove_jax._support.errors import Diverged, GloveError
 from glove_jax._support.manifests import RUN_MANIFEST, checkpoint_epochs
 from glove_jax._support.progress import log
+from glove_jax.model.objective import Objective, sums_all_cells
 from glove_jax.runs.metrics import Record
 
-MARGIN = 0.01  # of the starting loss, for rounding and sampling
+MARGIN = 0.01  # of the starting loss, for rounding
+SAMPLED_MARGIN = 0.5  # with a sum over all cells, whose first epochs overshoot on counts with little to learn
 HARMLESS_ERROR = 0.3  # in a prediction: an init may fit tiny counts exactly, and any update then does worse
 
 
+def loss_limit(objective: Objective, loss: float, penalty: float, mean_weight: float) -> float:
+    """The most that a cell's mean loss may end at, given its first. A smaller penalty may pay for a rise."""
+    margin = SAMPLED_MARGIN if sums_all_cells(objective) else MARGIN
+    limit = loss + margin * abs(loss) + penalty
+    return max(limit, mean_weight * HARMLESS_ERROR**2 / 2) if loss >= 0 else limit
+
+
 def is_above(start: dict[str, float] | None, loss: float) -> bool:
-    """Whether a cell's mean loss is worse than at the start, by more than a smaller penalty could pay for."""
-    if start is None:  # format 1 did not record it
-        return False
-    allowed = start["loss"] + MARGIN * abs(start["loss"]) + start["penalty"]
-    harmless = start["mean_weight"] * HARMLESS_ERROR**2 / 2
-    return loss > allowed and not 0 <= loss <= harmless
+    return start is not None and loss > start["loss_limit"]  # format 1 recorded no start
 
 
 def warn_of_a_jump(metrics: list[Record], record: Record) -> None:
@@ -32,17 +36,17 @@ def recorded(
     folder: Path | None, epoch: int, saved: int | None, rise: tuple[float, float] | None = None
 ) -> Diverged:
     """Note a divergence in the run's config, and return its error. `rise` is the first and the last loss."""
-    what = f"the loss stopped being finite in epoch {epoch}"
-    if rise:
-        what = (
-            f"training diverged: the loss began at {rise[0]:.3g}, and was {rise[1]:.3g} after epoch {epoch}"
-        )
+    what = (
+        rise
+        and f"training diverged: the loss began at {rise[0]:.3g}, and was {rise[1]:.3g} after epoch {epoch}"
+    )
     if folder:
         RUN_MANIFEST.write(folder, RUN_MANIFEST.read(folder) | {"diverged": epoch, "divergence": what})
-    return _error(what, saved)
+    return _error(epoch, what, saved)
 
 
-def _error(what: str, saved: int | None) -> Diverged:
+def _error(epoch: int, what: str | None, saved: int | None) -> Diverged:
+    what = what or f"the loss stopped being finite in epoch {epoch}"
     kept = "" if saved is None else f"; the checkpoint of epoch {saved} stays"
     return Diverged(f"{what}: try a lower --learning-rate{kept}")
 
@@ -54,6 +58,6 @@ def check_reachable(folder: Path | None, config: dict[str, Any]) -> None:
         return  # its results can be written again, though an extension has begun
     if (reached := max([0, *saved, *config["finished"]])) > epochs:
         raise GloveError(f"{folder} has reached epoch {reached}, so --epochs {epochs} needs another --out")
-    if (epoch := config["diverged"]) and epoch <= epochs:
-        what = config["divergence"] or f"the loss stopped being finite in epoch {epoch}"
-        raise _error(what, max(saved, default=None))
+    epoch, what = config["diverged"], config["divergence"]
+    if epoch and (epoch == epochs or (epoch < epochs and not what)):  # a finite loss may yet come down
+        raise _error(epoch, what, max(saved, default=None))

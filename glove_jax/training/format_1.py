@@ -4,12 +4,14 @@ That format had no weight decay, and no probes: it knew a user's loss and optimi
 """
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import xxhash
 
+from glove_jax._support.manifests import RUN_MANIFEST
 from glove_jax._support.progress import log
 from glove_jax.model import constants
 from glove_jax.model.objective import Cell, Function
@@ -26,10 +28,19 @@ def began(config: Config) -> bool:
     )
 
 
+def began_any_in(sweep: Path) -> bool:
+    """New points must then be trained as the old ones were, or the table would compare two recipes."""
+    return any(RUN_MANIFEST.marks(run) and began(RUN_MANIFEST.read(run)) for run in sweep.iterdir())
+
+
+def without_decay(recipe: Recipe) -> Recipe:
+    """Unless the user asks for some."""
+    return replace(recipe, settings=replace(recipe.settings, weight_decay=recipe.settings.weight_decay or 0))
+
+
 def with_its_defaults(recipe: Recipe) -> Recipe:
-    given = recipe.settings
-    return replace(
-        recipe, settings=replace(given, init=given.init or "fitted", weight_decay=given.weight_decay or 0)
+    return without_decay(
+        replace(recipe, settings=replace(recipe.settings, init=recipe.settings.init or "fitted"))
     )
 
 

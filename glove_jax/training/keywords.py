@@ -42,6 +42,10 @@ def field_options(
         fields += options_of(objective)
     for name in options:
         if name not in (known := [*others, *fields]):
+            if any(hasattr(objective, name) for objective in objectives):
+                raise GloveError(
+                    f"{name} is not a field of the objective: annotate it, as in `{name}: float`"
+                )
             raise GloveError(f"unknown option {name!r}{suggestion(name, known)}")
     found = {name: value for name, value in options.items() if name in fields}
     if all(isinstance(objective, Function) for objective in objectives):

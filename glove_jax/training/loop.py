@@ -40,6 +40,8 @@ def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | No
     saved = max((epoch for epoch in stored if epoch <= epochs), default=None)
     epoch = saved or 0
     metrics = [record for record in read_metrics(folder) if record["epoch"] <= epoch] if folder else []
+    if config["diverged"] and config["diverged"] < epochs:  # it ended too high, and now has more epochs
+        config = config | {"diverged": None, "divergence": None}
     processes.barrier()  # the first collective waits only briefly for a process that is still loading
 
     with ExitStack() as stack:
@@ -122,10 +124,9 @@ def _begin(counts: ShardedCounts, recipe: Recipe) -> tuple[State, dict[str, floa
         loss = init.loss / counts.cells
     else:
         loss = _mean_loss(counts, recipe, params)
-    return state, start | {
-        "loss": loss,
-        "penalty": float(_penalty(counts, recipe, start)(params)) / counts.cells,
-    }
+    penalty = float(_penalty(counts, recipe, start)(params)) / counts.cells
+    limit = divergence.loss_limit(recipe.objective, loss, penalty, init.mean_weight)
+    return state, start | {"loss": loss, "loss_limit": limit}
 
 
 def _mean_loss(counts: ShardedCounts, recipe: Recipe, params: Params) -> float:

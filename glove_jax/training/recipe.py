@@ -1,8 +1,8 @@
 """`Recipe`: everything that decides a run's result, apart from the counts."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import optax
@@ -37,7 +37,7 @@ def as_objective(given: ObjectiveLike) -> Objective:
         raise GloveError(f"objective must be an instance, such as {given.__name__}(), and not its class")
     if not callable(given):
         raise GloveError(f"objective must be a name, an Objective or a function, not {given!r:.60}")
-    return Function(given)
+    return Function(given if isinstance(given, Hashable) else partial(given))
 
 
 def name_of(objective: Objective) -> str:
@@ -103,8 +103,8 @@ class Recipe:
         return DEFAULT_DIM if self.model.takes_init else self.model.shapes(None)[2].word.shape[-1]
 
     @cached_property
-    def program(self) -> str:
-        return probes.program(self.objective)
+    def trace_hash(self) -> str:
+        return probes.trace_hash(self.objective)
 
     @property
     def sample(self) -> float:

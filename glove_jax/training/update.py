@@ -51,12 +51,12 @@ def train_epoch(
             recipe.optimizer(),
             recipe.model,
             counts.mesh,
-            recipe.program,
+            recipe.trace_hash,
         )
         return state, float(np.asarray(losses, np.float64).sum()) / counts.cells if finite else math.nan
 
 
-@jax.jit(static_argnames=("model", "mesh", "program"), donate_argnames="state")
+@jax.jit(static_argnames=("model", "mesh", "trace"), donate_argnames="state")
 def epoch(
     state: State,
     data: Data,
@@ -66,7 +66,7 @@ def epoch(
     optimizer: Optimizer,
     model: Model,
     mesh: Mesh,
-    program: str,
+    trace: str,
 ) -> tuple[State, Float[Array, " updates"], Bool[Array, ""]]:
     """Update once for each row of `order`. Return the new state, the losses, and whether all is finite."""
     trained, fixed, optimizer_state = trimmed(state)
