@@ -55,7 +55,7 @@ def product_rate() -> float:
 def epoch_seconds(counts: ShardedCounts, dim: int, repeats: int) -> float:
     recipe, penalty = Recipe(TrainSettings(dim=dim), Glove()), Penalty(weight_decay=1.0)
     params = random_init(counts.totals, recipe.objective, dim, 0, None).params
-    states = [first_state(params, recipe.model, recipe.optimizer(), 0, counts.mesh)]
+    states = [first_state(params, recipe.model, recipe.optimizer(), 0, counts)]
     return least_seconds(
         lambda: states.append(train_epoch(states.pop(), counts, recipe, penalty, 1)[0]), repeats
     )

@@ -77,8 +77,9 @@ def test_glove(symmetric, target, alpha):
 def test_any_mesh_batch_or_width_and_any_deal(devices, batch, dim):
     matrix, params = zipfian(False), random_params(dim)
     value, (grads,) = oracles.in_float64(lambda p: oracles.glove(p, matrix, 3.0, 0.75, "log") / 2, params)
-    found = sharded(matrix, devices, batch).gradient(params, Glove(3.0), np.random.default_rng(devices))
-    assert_close(found, (value, grads))
+    ranked = sharded(matrix, devices, batch)
+    for counts in ranked, ranked.in_vocabulary_order():
+        assert_close(counts.gradient(params, Glove(3.0), np.random.default_rng(devices)), (value, grads))
 
 
 def test_a_users_function_sees_words_and_contexts_in_their_true_roles():
@@ -202,7 +203,7 @@ def test_the_public_loss_under_grad_vmap_and_pmap():
 def epoch_arguments(counts, objective):
     """Those of `update.epoch` that are not static."""
     optimizer, order = Recipe(TrainSettings(), objective).optimizer(), np.arange(24, dtype=np.int32)[:, None]
-    state = first_state(random_params(words=len(counts.vocabulary)), PLAIN, optimizer, 0, counts.mesh)
+    state = first_state(random_params(words=len(counts.vocabulary)), PLAIN, optimizer, 0, counts)
     with counts.reading(objective, order, np.random.default_rng(0)) as data:
         return state, data, order, objective, Penalty(1.0), optimizer
 
@@ -226,8 +227,8 @@ def test_an_update_matches_the_documented_rule_by_hand():
     p = Params(*map(np.float32, ([[1, 2], [3, 4]], [[5, 6], [7, 8]], [1, 0], [0, -20])))
     mesh, recipe = mesh_of(jax.devices()[:1]), Recipe(TrainSettings(learning_rate=rate), Glove(8.0, 1.0))
     counts = ShardedCounts(mesh, counts.vocabulary, *lay_out(counts, Batching(1, 1, 1, 1), density=1e-9))
-    state = first_state(p, PLAIN, recipe.optimizer(0.3 * weight**2), 0, mesh)
-    after = params_of(update.train_epoch(state, counts, recipe, Penalty(), 1)[0], PLAIN, mesh)
+    state = first_state(p, PLAIN, recipe.optimizer(0.3 * weight**2), 0, counts)
+    after = params_of(update.train_epoch(state, counts, recipe, Penalty(), 1)[0], PLAIN, counts)
     slope = weight * (1 * 7 + 2 * 8 + 1 - 20 - np.log(4))
 
     def move(gradient):

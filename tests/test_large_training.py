@@ -117,11 +117,12 @@ def test_an_accelerator_streams_what_it_cannot_hold_and_refuses_a_model_that_it_
         capacity.check(model, gpu(5 * model.table), budget)
 
 
-@pytest.mark.parametrize("words", [400, 397])
+@pytest.mark.parametrize("in_vocabulary_order", [False, True])
 def test_each_of_eight_devices_holds_an_eighth_of_the_state_and_an_update_has_the_documented_collectives(
-    words,
+    in_vocabulary_order,
 ):
-    counts = sharded(zipfian(False, words=words), devices=8)
+    counts = sharded(zipfian(False, words=397), devices=8)
+    counts = counts.in_vocabulary_order() if in_vocabulary_order else counts
     before, *rest = epoch_arguments(counts, Glove())
     compiled = update.epoch.lower(before, *rest, PLAIN, counts.mesh, "").compile()
 

@@ -43,13 +43,13 @@ def _split(shape: tuple[int, ...], mesh: Mesh) -> tuple[PartitionSpec, list[tupl
     ]
 
 
-def _map_padded(function: Any, tree: Any) -> Any:
+def map_padded(function: Any, tree: Any) -> Any:
     return jax.tree.map(function, tree, is_leaf=lambda node: isinstance(node, Padded))
 
 
 def trimmed(tree: Any) -> Any:
     """Under `jit`: the arrays of a padded tree, with their true shapes."""
-    return _map_padded(lambda leaf: leaf.trimmed, tree)
+    return map_padded(lambda leaf: leaf.trimmed, tree)
 
 
 def sharded(tree: Any, mesh: Mesh) -> Any:
@@ -98,4 +98,4 @@ def to_host(tree: Any) -> Any:
             host[shard.index] = shard.data
         return trim(host, leaf.shape)
 
-    return _map_padded(fetch, tree)
+    return map_padded(fetch, tree)

@@ -1,8 +1,9 @@
 """`ShardedCounts`: X on a mesh, ready for any number of runs."""
 
+import copy
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -13,8 +14,8 @@ from glove_jax.model.init import Corner
 from glove_jax.model.objective import Objective, Totals, sums_all_cells, weights_of
 from glove_jax.model.params import Params
 from glove_jax.model.probes import trace_hash
-from glove_jax.sharding import noise
-from glove_jax.sharding.arrays import padded, to_host, to_mesh, trimmed
+from glove_jax.sharding import arrays, noise
+from glove_jax.sharding.arrays import padded, trimmed
 from glove_jax.sharding.gradient import loss_and_gradient
 from glove_jax.sharding.kernels import Data
 from glove_jax.sharding.layout import Ints, Layout, Segments, Tiles, draw_shifts
@@ -23,7 +24,10 @@ from glove_jax.sharding.stream import Stream
 
 
 class ShardedCounts:
-    """What goes in and comes out is in vocabulary order, so nothing outside depends on the layout."""
+    """On the host, words are in vocabulary order, so nothing there depends on the layout.
+
+    On the mesh they are ranked and padded, as the kernels want them, unless `in_vocabulary_order` is used.
+    """
 
     def __init__(
         self,
@@ -36,13 +40,43 @@ class ShardedCounts:
         self.mesh, self.vocabulary, self.layout = mesh, vocabulary, layout
         self.cells, self.totals = layout.cells, layout.totals
         self.corner = Corner(layout.order[: len(layout.corner)], layout.corner)
+        self._ranks = np.argsort(layout.order).astype(np.int32)
         self._streams = [kind for kind in (tiles, segments) if isinstance(kind, Stream)]
-        # Rows of padding have no cells, so any word may stand in them.
-        ids = np.pad(layout.order, (0, layout.rows - len(vocabulary))).astype(np.int32)
-        ranks = np.pad(np.argsort(layout.order), (0, -len(vocabulary) % mesh.size)).astype(np.int32)
         total = np.asarray(layout.totals[0].sum(dtype=np.float64), np.float32)
-        whole = place((self._by_rank(layout.totals), total, ids, ranks), mesh, WHOLE)
+        whole = place((self._by_rank(layout.totals), total), mesh, WHOLE)
         self._data = Data(*place((tiles, segments), mesh, SPLIT), *whole)
+
+    def in_vocabulary_order(self) -> Self:
+        """The same counts, for a model or optimiser that tells words apart. Each update then reorders."""
+        order, other = self.layout.order.astype(np.int32), copy.copy(self)
+        # Rows of padding have no cells, so any word may stand in them.
+        ids = np.pad(order, (0, self.layout.rows - len(order)))
+        ranks = np.pad(self._ranks, (0, -len(order) % self.mesh.size))
+        other._data = self._data._replace(**place({"ids": ids, "ranks": ranks}, self.mesh, WHOLE))
+        return other
+
+    def to_mesh(self, tree: Any) -> Any:
+        """While words are ranked, every array must have a row to a word."""
+
+        def send(array: Any) -> Any:
+            if self._data.ids is None:
+                ranked = np.zeros((self.layout.rows, *array.shape[1:]), array.dtype)
+                np.take(
+                    array, self.layout.order, 0, ranked[: len(array)], mode="clip"
+                )  # "clip" writes in place
+                array = ranked
+            return arrays.to_mesh(array, self.mesh)
+
+        return jax.tree.map(send, tree)
+
+    def to_host(self, tree: Any) -> Any:
+        """The inverse of `to_mesh`. Every process gets the whole tree, and must ask for it."""
+
+        def fetch(leaf: arrays.Padded) -> Any:
+            array = arrays.to_host(leaf)
+            return array[self._ranks] if self._data.ids is None else array
+
+        return arrays.map_padded(fetch, tree)
 
     @property
     def is_streamed(self) -> bool:
@@ -76,9 +110,9 @@ class ShardedCounts:
         """The objective over all of X at fixed parameters, and its gradient, on the host."""
         order = np.arange(self.layout.minibatches, dtype=np.int32)
         with self.reading(objective, order, rng) as data:
-            on_mesh = to_mesh(params, self.mesh)
+            on_mesh = self.to_mesh(params)
             loss, grads = _gradient(on_mesh, data, objective, order, self.mesh, trace_hash(objective))
-            return float(loss), to_host(grads)
+            return float(loss), self.to_host(grads)
 
 
 @jax.jit(static_argnames=("mesh", "trace"))

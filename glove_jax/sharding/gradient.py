@@ -1,8 +1,8 @@
 """An objective and its gradient over minibatches, across the mesh.
 
 Each device owns a slice of the words and a share of every minibatch's cells. It gathers all the parameters,
-sums its share's gradient, and gets back the total for its own words. Ranks are known only in here: outside,
-words are in vocabulary order.
+sums its share's gradient, and gets back the total for its own words. The kernels want words by rank, so
+parameters in vocabulary order are reordered on the way in, and their gradient on the way out.
 """
 
 from typing import Any
@@ -38,9 +38,7 @@ def loss_and_gradient(
         return lax.psum(loss, AXIS), unpack(lax.psum_scatter(_rows(grads, data.ranks), AXIS, tiled=True))
 
     words = len(params.word)
-    even = jax.tree.map(
-        lambda x: jnp.pad(x, [(0, len(data.ranks) - words)] + [(0, 0)] * (x.ndim - 1)), params
-    )
+    even = jax.tree.map(lambda x: jnp.pad(x, [(0, -words % mesh.size)] + [(0, 0)] * (x.ndim - 1)), params)
     # check_vma is off because the only sums across devices are the two written above.
     specs: Any = {"in_specs": (SPLIT, DATA_SHARDING, WHOLE, WHOLE), "out_specs": (WHOLE, SPLIT)}
     loss, grads = jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(
@@ -49,5 +47,8 @@ def loss_and_gradient(
     return loss, jax.tree.map(lambda x: x[:words], grads)
 
 
-def _rows(table: Array, which: Array) -> Array:
-    return table.at[which].get(mode="promise_in_bounds")
+def _rows(table: Array, which: Array | None) -> Array:
+    if which is None:
+        return table
+    flat = table.reshape(len(table), -1)  # which XLA gathers more quickly
+    return flat.at[which].get(mode="promise_in_bounds").reshape(-1, *table.shape[1:])

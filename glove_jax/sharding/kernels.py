@@ -37,8 +37,8 @@ class Data(NamedTuple):
     segments: Segments | Stream
     totals: ByWord
     total: Scalar
-    ids: Int[Array, " rows"]  # the word in each row of the table
-    ranks: Int[Array, " words"]  # and the row of each word
+    ids: Int[Array, " rows"] | None = None  # for parameters in vocabulary order: the word in each row,
+    ranks: Int[Array, " words"] | None = None  # and the row of each word
     shifts: tuple[Any, ...] = ()  # see `draw_shifts`
     draws: Draws | None = None  # these two only for a sum over all cells
     noise_weights: ByWord | None = None

@@ -75,7 +75,7 @@ class Layout(NamedTuple):
 
     @property
     def rows(self) -> int:
-        return len(self.order) + -len(self.order) % self.edge
+        return len(self.order) + -len(self.order) % math.lcm(self.edge, self.batching.devices)
 
     @property
     def shapes(self) -> tuple[Shape, Shape]:

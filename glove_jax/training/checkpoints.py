@@ -14,13 +14,13 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 import xxhash
-from jax.sharding import Mesh
 
 from glove_jax._support.errors import GloveError, first_line
 from glove_jax._support.files import probe_write
 from glove_jax._support.manifests import CHECKPOINTS_FOLDER
 from glove_jax.model.params import Params
-from glove_jax.sharding.arrays import to_host, to_mesh, trim
+from glove_jax.sharding.arrays import to_mesh, trim
+from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.training.state import State
 
 CHECKSUM = "checksum"  # of the other arrays: without OCDBT, Orbax keeps none
@@ -30,10 +30,12 @@ BYTES_A_SECOND = 300e6  # a guess at saving, until one has been timed
 
 
 class Checkpoints:
-    """Keeps the latest checkpoint and those in `kept`, by epoch. They open on any mesh."""
+    """Keeps the latest checkpoint and those in `kept`, by epoch. Words are in vocabulary order."""
 
-    def __init__(self, run: Path, kept: list[int], every: int | None, mesh: Mesh, size: int) -> None:
-        self._folder, self._every, self._mesh = run / CHECKPOINTS_FOLDER, every, mesh
+    def __init__(
+        self, run: Path, kept: list[int], every: int | None, counts: ShardedCounts, size: int
+    ) -> None:
+        self._folder, self._every, self._counts = run / CHECKPOINTS_FOLDER, every, counts
         self._rest_after(size / BYTES_A_SECOND)
         policies = ocp.checkpoint_managers
         options = ocp.CheckpointManagerOptions(
@@ -73,13 +75,13 @@ class Checkpoints:
         return epoch % self._every == 0 if self._every else time.monotonic() >= self._next_time
 
     def save(self, epoch: int, state: State) -> None:
-        started, on_host = time.monotonic(), to_host(state)
+        started, on_host = time.monotonic(), self._counts.to_host(state)
         arrays = {name: _as_bits(leaf) for name, leaf in _named(on_host).items()}
         # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
         probe_write(self._folder, sum(array.nbytes for array in arrays.values()) + 100_000)
         arrays[CHECKSUM] = _checksum(arrays)
         if jax.process_count() > 1:  # each writes its own words, and an even split may add rows of zeros
-            arrays = {name: leaf.array for name, leaf in to_mesh(arrays, self._mesh).items()}
+            arrays = {name: leaf.array for name, leaf in to_mesh(arrays, self._counts.mesh).items()}
         try:
             with self._orbax("write"):
                 self._manager.save(epoch, args=ocp.args.PyTreeSave(arrays), force=True)
@@ -107,7 +109,7 @@ class Checkpoints:
         if is_checked and not np.array_equal(stored[CHECKSUM], _checksum(arrays)):
             raise GloveError(f"the checkpoint of epoch {epoch} is damaged: {advice}")
         leaves = [_from_bits(arrays[name], like) for name, like in wanted.items()]
-        return to_mesh(jax.tree.unflatten(jax.tree.structure(shapes), leaves), self._mesh)
+        return self._counts.to_mesh(jax.tree.unflatten(jax.tree.structure(shapes), leaves))
 
     def close(self) -> None:
         self._manager.close()

@@ -19,7 +19,6 @@ from glove_jax.model.params import Params
 from glove_jax.model.penalty import Anchor, Penalty
 from glove_jax.runs import Run
 from glove_jax.runs.metrics import append_metrics, as_stored, read_metrics, write_metrics
-from glove_jax.sharding.arrays import to_mesh
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.mesh import reporting_memory
 from glove_jax.training import divergence, processes
@@ -35,6 +34,8 @@ from glove_jax.vectors.vectors import Vectors
 @reporting_memory()
 def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | None, monitor: Monitor) -> Run:
     """Train, resume or extend the run that `config` describes."""
+    if recipe.own_optimizer is not None or recipe.own_model is not PLAIN:
+        counts = counts.in_vocabulary_order()
     own_folder, epochs = folder if processes.is_leader() else None, recipe.settings.epochs
     stored = checkpoint_epochs(folder) if folder else []
     saved = max((epoch for epoch in stored if epoch <= epochs), default=None)
@@ -51,7 +52,7 @@ def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | No
 
             _write_config(own_folder, config)  # first, as it marks the folder as a run's
             size = 2 * recipe.footprint(len(counts.vocabulary)).table
-            checkpoints = Checkpoints(folder, config["finished"], monitor.checkpoint_every, counts.mesh, size)
+            checkpoints = Checkpoints(folder, config["finished"], monitor.checkpoint_every, counts, size)
             stack.enter_context(closing(checkpoints))
         if checkpoints and saved is not None:
             log.info(f"resuming {folder} after epoch {saved}")
@@ -63,7 +64,7 @@ def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | No
         if own_folder and epoch == max(stored, default=0):  # drop those of epochs that were never saved
             write_metrics(own_folder, metrics)
         penalty = _penalty(counts, recipe, config["start"])
-        on_mesh = penalty._replace(anchor=to_mesh(penalty.anchor, counts.mesh))
+        on_mesh = penalty._replace(anchor=counts.to_mesh(penalty.anchor))
 
         advance = stack.enter_context(progress("training", " epochs", epochs, epoch))
         signals = stack.enter_context(deferred_signals(enabled=folder is not None))
@@ -88,7 +89,7 @@ def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | No
                 checkpoints.save(saved := epoch, state)
 
         if epoch == epochs and metrics and divergence.is_above(config["start"], metrics[-1]["loss"]):
-            final = _mean_loss(counts, recipe, params_of(state, recipe.model, counts.mesh))
+            final = _mean_loss(counts, recipe, params_of(state, recipe.model, counts))
             if divergence.is_above(config["start"], final):  # the epoch's own loss was summed on the way
                 raise divergence.recorded(own_folder, epoch, saved, (config["start"]["loss"], final))
         if checkpoints and saved != epoch:
@@ -111,15 +112,13 @@ def _write_config(folder: Path | None, config: Config) -> None:
 def _begin(counts: ShardedCounts, recipe: Recipe) -> tuple[State, dict[str, float]]:
     """The first state, and the numbers that its init chose or found."""
     init, given = init_for(counts, recipe), recipe.settings
-    state = first_state(
-        init.params, recipe.model, recipe.optimizer(init.accumulator), given.seed, counts.mesh
-    )
+    state = first_state(init.params, recipe.model, recipe.optimizer(init.accumulator), given.seed, counts)
     start = {
         "mean_weight": init.mean_weight,
         "accumulator": init.accumulator,
         "weight_decay": init.weight_decay if given.weight_decay is None else given.weight_decay,
     }
-    params = init.params if recipe.model is PLAIN else params_of(state, recipe.model, counts.mesh)
+    params = init.params if recipe.model is PLAIN else params_of(state, recipe.model, counts)
     if init.loss is not None and recipe.model is PLAIN:
         loss = init.loss / counts.cells
     else:
@@ -142,7 +141,7 @@ def _penalty(counts: ShardedCounts, recipe: Recipe, start: dict[str, float] | No
 
 
 def _result(counts: ShardedCounts, recipe: Recipe, state: State) -> tuple[Vocabulary, Params]:
-    result = counts.vocabulary, params_of(state, recipe.model, counts.mesh)
+    result = counts.vocabulary, params_of(state, recipe.model, counts)
     return recipe.pretrained.appended(*result) if recipe.pretrained else result
 
 

@@ -10,7 +10,7 @@ from glove_jax.model.init import Init, fitted_init, random_init
 from glove_jax.model.models import PLAIN, Model, Variables
 from glove_jax.model.optimizer import Optimizer
 from glove_jax.model.params import Params
-from glove_jax.sharding.arrays import padded, to_host, to_mesh, trimmed
+from glove_jax.sharding.arrays import padded, trimmed
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.training.recipe import Recipe
 
@@ -33,9 +33,11 @@ def init_for(counts: ShardedCounts, recipe: Recipe) -> Init:
     return fitted_init(counts, recipe.objective, dim, seed, known)
 
 
-def first_state(params: Params, model: Model, optimizer: Optimizer, seed: int, mesh: Mesh) -> State:
+def first_state(
+    params: Params, model: Model, optimizer: Optimizer, seed: int, counts: ShardedCounts
+) -> State:
     """Sharded from the first, so that no device ever holds all of it."""
-    on_mesh = to_mesh(params, mesh)
+    on_mesh, mesh = counts.to_mesh(params), counts.mesh
     trained, fixed = (on_mesh, None) if model is PLAIN else _variables(on_mesh, seed % 2**31, model, mesh)
     return State(trained, fixed, _optimizer_state(optimizer, trained, mesh))
 
@@ -45,9 +47,11 @@ def state_shapes(recipe: Recipe, words: int) -> State:
     return State(trained, fixed, jax.eval_shape(lambda trained: recipe.optimizer().init(trained), trained))
 
 
-def params_of(state: State, model: Model, mesh: Mesh) -> Params:
+def params_of(state: State, model: Model, counts: ShardedCounts) -> Params:
     """On the host. Every process must ask."""
-    return to_host(state.trained if model is PLAIN else _params(state.trained, state.fixed, model, mesh))
+    if model is PLAIN:
+        return counts.to_host(state.trained)
+    return counts.to_host(_params(state.trained, state.fixed, model, counts.mesh))
 
 
 @jax.jit(static_argnames=("model", "mesh"))
