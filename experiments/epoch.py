@@ -20,6 +20,7 @@ from glove_jax._support.budget import Budget
 from glove_jax._support.tables import Table
 from glove_jax.model.constants import PRECISION
 from glove_jax.model.init import random_init
+from glove_jax.model.objective import Objective
 from glove_jax.model.objectives import Glove
 from glove_jax.model.penalty import Penalty
 from glove_jax.sharding.counts import ShardedCounts
@@ -52,8 +53,8 @@ def product_rate() -> float:
     return rate * (1 if jax.default_backend() == "cpu" else jax.device_count())
 
 
-def epoch_seconds(counts: ShardedCounts, dim: int, repeats: int) -> float:
-    recipe, penalty = Recipe(TrainSettings(dim=dim), Glove()), Penalty(weight_decay=1.0)
+def epoch_seconds(counts: ShardedCounts, dim: int, repeats: int, objective: Objective | None = None) -> float:
+    recipe, penalty = Recipe(TrainSettings(dim=dim), objective or Glove()), Penalty(weight_decay=1.0)
     params = random_init(counts.totals, recipe.objective, dim, 0, None).params
     states = [first_state(params, recipe.model, recipe.optimizer(), 0, counts)]
     return least_seconds(

@@ -10,7 +10,7 @@ import oracles
 import pytest
 
 import glove_jax
-from experiments import epoch, harness, methods
+from experiments import accelerator, epoch, harness, methods
 from glove_jax.counts.formats import RECORD
 
 ROOT = Path(__file__).parent.parent
@@ -72,6 +72,16 @@ def test_the_account_of_an_epoch_runs(monkeypatch, capsys, corpus):
     epoch.main()
     row = capsys.readouterr().out.splitlines()[-1].split()
     assert row[:2] == ["the", "epoch"] and float(row[3]) >= float(row[4]) and float(row[2]) > 0
+
+
+def test_the_accelerator_experiment_times_a_right_gradient_and_stops_at_a_wrong_one(monkeypatch, capsys):
+    flags = ["--words", "300", "--dim", "4", "--devices", "2", "--objectives", "glove", "--factors", "1"]
+    accelerator.main(flags)
+    *_, objective, resident, streamed = capsys.readouterr().out.splitlines()[-1].strip("|").split("|")
+    assert objective == " `glove` " and min(float(resident), float(streamed)) > 0
+    monkeypatch.setattr(accelerator, "Glove", lambda: glove_jax.objectives.Glove(x_max=101))
+    with pytest.raises(SystemExit, match="nothing is timed"):
+        accelerator.main(flags)
 
 
 def test_the_table_of_methods(tmp_path, monkeypatch, capsys, corpus, pairs):

@@ -1,1 +1,1 @@
-"""Fitting the model: tiles, the mesh, the step, the loop and its checkpoints."""
+"""Fitting a model: the recipe, the state, the update, the loop and its checkpoints."""
