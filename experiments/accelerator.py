@@ -124,9 +124,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             if number == 0:
                 batching = tuned(counts, mesh, args.dim, args.factors) if args.factors else batching
                 print(f"\nWith {batching}:\n")
-                print(
-                    HEADER
-                )
+                print(HEADER)
             print_rows(counts, mesh, batching, args, work)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import glove_jax.vectors.vectors
 from glove_jax._support.errors import GloveError, UnknownWordError
-from glove_jax.vectors.vectors import Vectors
+from glove_jax.vectors.vectors import Provenance, Vectors
 
 WORDS = [f"w{i}" for i in range(300)]
 MATRIX = np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32)
@@ -126,6 +126,19 @@ def test_words_stay_text_in_a_notebook():
 
 def test_the_docstring_example():
     assert doctest.testmod(glove_jax.vectors.vectors) == (0, 2)
+
+
+def test_embed_gives_known_words_their_rows(vectors):
+    assert np.array_equal(vectors.embed(["w7", "w2", "w7"]), MATRIX[[7, 2, 7]])
+    assert np.array_equal(vectors.embed("w7"), MATRIX[7]) and vectors.embed([]).shape == (0, 12)
+    with pytest.raises(UnknownWordError, match="'w300' is not in the vocabulary"):
+        vectors.embed(["w7", "w300"])
+
+
+def test_the_first_words_keep_their_provenance():
+    head = Vectors(WORDS, MATRIX, provenance=Provenance({"tokenize": "words"}, np.arange(300))).head(2)
+    assert head.words == ["w0", "w1"] and np.array_equal(head.matrix, MATRIX[:2])
+    assert head.provenance.counting == {"tokenize": "words"} and list(head.provenance.frequencies) == [0, 1]
 
 
 def test_query_commands(cli, royal):

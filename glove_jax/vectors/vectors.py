@@ -1,7 +1,7 @@
 """Words with their vectors, and the questions that can be put to them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -45,8 +45,17 @@ class Coverage(Tabular):
         return Table(("missing", "count"), rows, f"{self.covered:,} of {self.total:,} tokens have a vector")
 
 
+class Provenance(NamedTuple):
+    """What vectors know of the run that made them."""
+
+    counting: Mapping[str, Any]  # "counts" in its config.json: `tokenize`, `window` and so on, where known
+    frequencies: NDArray[np.int64]  # of each word in the corpus; 0 if not known
+
+
 class Vectors(Tabular):
     """Distinct words, the most frequent first, and a read-only float32 matrix with a row for each.
+
+    A run's vectors also have a `provenance`. For those of a file it is None.
 
     >>> vectors = Vectors(["frog", "toad", "iron"], [[1, 0], [4, 3], [0, 1]])
     >>> vectors.nearest("frog", top=1)
@@ -54,8 +63,11 @@ class Vectors(Tabular):
     toad  0.8000
     """
 
-    def __init__(self, words: Iterable[str], matrix: ArrayLike) -> None:
+    def __init__(
+        self, words: Iterable[str], matrix: ArrayLike, *, provenance: Provenance | None = None
+    ) -> None:
         self.words: list[str] = list(map(str, words))
+        self.provenance = provenance
         with np.errstate(over="ignore"):
             self.matrix: NDArray[np.float32] = np.asarray(matrix, np.float32).view()
         self.matrix.flags.writeable = False  # queries keep a normalised copy
@@ -92,6 +104,19 @@ class Vectors(Tabular):
     def __getitem__(self, words: str | Iterable[str]) -> NDArray[np.float32]:
         """The vector of a word, or a matrix for several."""
         return self.matrix[self.ids([words])[0] if isinstance(words, str) else self.ids(words)]
+
+    def embed(self, words: str | Iterable[str]) -> NDArray[np.float32]:
+        """The vector of a word, or a matrix for several. An unknown word is an error."""
+        return self[words]
+
+    def head(self, limit: int | None) -> Self:
+        """The first words, with all that these vectors carry from their run."""
+        if limit is None:
+            return self
+        check_positive("limit", limit)
+        known = self.provenance
+        known = known and known._replace(frequencies=known.frequencies[:limit])
+        return type(self)(self.words[:limit], self.matrix[:limit], provenance=known)
 
     def ids(self, words: Iterable[str], unknown: Literal["error", "extra"] = "error") -> NDArray[np.int32]:
         """Row numbers. With `unknown="extra"`, a word with no vector gets len(self): see `to_flax`."""
