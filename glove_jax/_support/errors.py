@@ -18,6 +18,10 @@ class Diverged(GloveError):
     """The loss or a parameter stopped being finite, or the loss ended above where it began."""
 
 
+class Busy(GloveError):
+    """Another process is writing the same file or folder."""
+
+
 class PeerLost(GloveError):
     """Another process of this job died. What was saved stays, and the same command continues."""
 

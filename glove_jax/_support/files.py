@@ -19,7 +19,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from glove_jax._support.errors import GloveError
+from glove_jax._support.errors import Busy, GloveError
 from glove_jax._support.progress import log
 
 if sys.version_info >= (3, 14):
@@ -161,7 +161,7 @@ def locked(folder: Path, name: PathLike) -> Generator[None]:
         try:
             lock.acquire()
         except filelock.Timeout:
-            raise GloveError(f"another process is writing {name}") from None
+            raise Busy(f"another process is writing {name}") from None
     try:
         yield
     finally:
