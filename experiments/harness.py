@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 import glove_jax
-from glove_jax._support.parallel import cores
+from glove_jax._support.host import cores
 from glove_jax.counts.formats import RECORD
 
 GLOVE_JAX = (sys.executable, "-m", "glove_jax")

@@ -17,7 +17,7 @@ import numpy as np
 
 import glove_jax
 from experiments.harness import GLOVE_JAX, Stanford, Usage, compile_kernels, measure, write_tokens
-from glove_jax._support.parallel import cores
+from glove_jax._support.host import cores
 from glove_jax._support.tables import Table
 
 SIMILARITY = ["wordsim353", "men", "rw", "simlex999"]

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 import glove_jax
 from experiments.harness import GLOVE_JAX, Stanford, compile_kernels, measure, write_tokens
+from glove_jax._support.host import cores
 from glove_jax._support.options import flag
-from glove_jax._support.parallel import cores
 from glove_jax.training.settings import TrainSettings
 
 MOST_WORDS = 400_000

@@ -166,18 +166,6 @@ def test_a_vocabulary_past_the_budget_is_refused_with_its_size_unless_cut(corpus
         assert glove_jax.vocab(corpus, max_vocab=50).words == counts.words[:50]
 
 
-@pytest.mark.parametrize(
-    "line, file", [("0::/job/step", "job/memory.max"), ("4:memory:/a", "memory/a/memory.limit_in_bytes")]
-)
-def test_a_containers_limit_is_the_machines_memory(tmp_path, monkeypatch, line, file):
-    (tmp_path / file).parent.mkdir(parents=True)
-    for name, text in {"own": line, file: "12345\n", "memory.max": "max\n"}.items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(budget, "CGROUPS", tmp_path)
-    monkeypatch.setattr(budget, "OWN_CGROUPS", tmp_path / "own")
-    assert budget.machine_memory() == 12345
-
-
 def test_merged_halves_equal_one_pass(tmp_path, cli, corpus, counts):
     lines = corpus.read_text().splitlines(True)
     cli("vocab", corpus, "--out", tmp_path / "vocab")

@@ -35,3 +35,11 @@ def test_compilations_are_kept_and_a_damaged_cache_changes_no_result(tmp_path, c
         path.write_bytes(path.read_bytes()[:100])
     assert train("damaged") == first and not kept()
     assert train("unwritable", cache=corpus) == first
+
+
+def test_processes_that_join_keep_no_compilations(tmp_path, corpus, free_port):
+    launch = f"--coordinator=127.0.0.1:{free_port()}", "--processes", "1", "--process-id", "0"
+    command = sys.executable, "-m", "glove_jax", "train", corpus, "--epochs", "0", "--out", tmp_path / "run"
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "JAX_NUM_CPU_DEVICES": "1"}
+    subprocess.run([*command, *launch], env=environment, capture_output=True, check=True)
+    assert not (tmp_path / "glove-jax" / "compiled").exists()

@@ -5,20 +5,19 @@ import math
 import re
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, check_local, nearest_folder, size_text
+from glove_jax._support.host import cores, local_rank, machine_memory
 from glove_jax._support.options import Options, option
-from glove_jax._support.parallel import cores
 
 UNITS = {"k": 1, "m": 2, "g": 3, "t": 4}  # powers of 1000
 WORKING_BYTES = 64  # of a block in a thread's hands: its input, its result, and the results that wait
 CELLS_IN_A_BLOCK = (100_000, 4_000_000)  # the fewest and the most
 LEAST_SPARE = 150_000_000
-
-CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def parse_size(text: str) -> int:
@@ -55,20 +54,6 @@ def resident() -> int:
     return psutil.Process().memory_info().rss
 
 
-def machine_memory() -> int:
-    """The machine's memory, or less if a container or a batch scheduler has set a limit."""
-    import psutil
-
-    limits = [psutil.virtual_memory().total]
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
-        _, controller, group = line.split(":", 2)
-        for level in Path(group.lstrip("/")), *Path(group.lstrip("/")).parents:
-            file = CGROUPS / controller / level / ("memory.limit_in_bytes" if controller else "memory.max")
-            if file.exists() and (text := file.read_text().strip()).isdecimal():
-                limits.append(int(text))
-    return min(limits)
-
-
 class Sharing(NamedTuple):
     workers: int
     cells: int  # in the block that one of them works on
@@ -84,11 +69,16 @@ class Budget:
         if out is not None:
             check_local(out)
         resources = resources or Resources()
-        self._given, self.workers = resources.memory, resources.workers or cores()
-        self.limit = int(0.9 * machine_memory())
-        if self._given:
-            self.limit = min(self.limit, parse_size(self._given))
-        self._out = out
+        self._given, self._workers, self._out = resources.memory, resources.workers, out
+
+    @cached_property  # not sooner, since a process learns of its neighbours as it joins them
+    def limit(self) -> int:
+        machine = int(0.9 * machine_memory())
+        return min(machine, parse_size(self._given)) if self._given else machine // local_rank().size
+
+    @cached_property
+    def workers(self) -> int:
+        return self._workers or cores()
 
     @property
     def folder(self) -> Path | None:
@@ -111,11 +101,11 @@ class Budget:
 
     def refusal(self, needed: int, subject: str, advice: str) -> GloveError:
         chosen = self._given and parse_size(self._given) == self.limit
-        room = (
-            f"--memory is {self._given}"
-            if chosen
-            else f"this machine can give {size_text(self.limit, math.floor)}"
-        )
+        room = f"this machine can give {size_text(self.limit, math.floor)}"
+        if chosen:
+            room = f"--memory is {self._given}"
+        elif not self._given and local_rank().size > 1:
+            room += f" to each of its {local_rank().size} processes"
         remedies = ", or ".join(filter(None, ["raise --memory" if chosen else "", advice]))
         return GloveError(
             f"{subject} needs {size_text(needed)}, and {room}" + f": {remedies}" * bool(remedies)

@@ -7,19 +7,21 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from glove_jax._support.host import cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def claim_cpu_devices(least: int = 0) -> None:
-    """Give JAX a CPU device for each core. It works only before JAX starts, and a user's choice stands."""
+    """Give JAX a CPU device for each core. It works only before JAX starts, and a user's choice stands.
+
+    Streaming calls back into Python on a CPU device, so one is kept behind JAX_PLATFORMS=cuda too.
+    """
     import jax
 
+    if (platforms := jax.config.values["jax_platforms"]) and "cpu" not in platforms.split(","):
+        jax.config.update("jax_platforms", f"{platforms},cpu")
     flags = os.environ.get("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 1 and "host_platform_device_count" not in flags:
         with contextlib.suppress(RuntimeError):

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, svds
 
 from glove_jax._support.errors import GloveError
-from glove_jax._support.parallel import cores, in_threads
+from glove_jax._support.host import cores
+from glove_jax._support.parallel import in_threads
 from glove_jax.baselines.settings import FactorSettings
 from glove_jax.counts.matrix import Counts
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from glove_jax._support.errors import GloveError
-from glove_jax._support.parallel import cores
+from glove_jax._support.host import cores
 from glove_jax._support.progress import progress
 from glove_jax.baselines.settings import Word2VecSettings
 from glove_jax.corpus.tokens import Tokens

@@ -18,11 +18,16 @@ YOUNG_OBJECTS = 200_000  # between collections; Python's own few make JAX's impo
 
 @contextmanager
 def _keeping_compilations() -> Generator[None]:
-    """Give JAX a cache, unless the user has. One that is damaged or too large is emptied afterwards."""
+    """Give JAX a cache, unless the user has. One that is damaged or too large is emptied afterwards.
+
+    Processes that join get none. Only process 0 would write it, and at the next launch the other hosts would
+    compile without it, and wait a day for its share of their GPUs' autotuning.
+    """
+    joins = any(argument.partition("=")[0] == "--coordinator" for argument in sys.argv)
     folder, faults, show = None, [], warnings.showwarning
     with suppress(RuntimeError):  # there may be no home folder
         folder = user_cache_path("glove-jax") / "compiled"
-    if folder is None or "JAX_COMPILATION_CACHE_DIR" in os.environ:
+    if folder is None or joins or "JAX_COMPILATION_CACHE_DIR" in os.environ:
         yield
         return
 

@@ -1,6 +1,7 @@
 """The devices, and the one axis along which everything is sharded."""
 
 import contextlib
+import os
 from collections.abc import Generator
 from typing import Any
 
@@ -24,6 +25,13 @@ def mesh_of(devices: Any) -> Mesh:
 def available_devices(number: int | None) -> list[Any]:
     """Every accelerator, or a CPU device to a core; or the first `number` of each process."""
     claim_cpu_devices(number or 0)
+    asked = os.environ.get("JAX_PLATFORMS", "")
+    try:
+        backend = jax.default_backend()
+    except RuntimeError as error:
+        raise GloveError(f"JAX cannot start: {first_line(error)}") from error
+    if asked and backend == "cpu" and "cpu" not in asked.split(","):  # the CPU is only there for streaming
+        raise GloveError(f"JAX_PLATFORMS is {asked}, but JAX finds no such device")
     if number and number > jax.local_device_count():
         raise GloveError(f"--devices is {number}, but JAX has started with {jax.local_device_count()}")
     return [device for k in range(jax.process_count()) for device in jax.local_devices(k)[:number]]

@@ -1,7 +1,6 @@
 """Tiles or segments that stay on disk. The compiled epoch asks the host for them, a piece at a time."""
 
 import itertools
-import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
@@ -95,7 +94,8 @@ class Stream:
                     for first, last, shift in runs_of_piece[number]:
                         share = device * self._minibatches + (minibatch + shift) % self._minibatches
                         part = room[first % items * size :][: (last - first) * size]
-                        if os.preadv(file.fileno(), [part], (share * len(shifts) + first) * size) < len(part):
+                        file.seek((share * len(shifts) + first) * size)
+                        if file.readinto(part) < len(part):
                             raise OSError("it is cut short")
             except OSError as error:  # raised here, it would leave the other devices waiting for this one
                 self._failure = error
@@ -105,5 +105,5 @@ class Stream:
 
         wanted = itertools.product(minibatches.tolist(), range(self.pieces))
         with ExitStack() as stack:
-            files = [stack.enter_context(path.open("rb", buffering=0)) for path in self._paths]
+            files = [stack.enter_context(path.open("rb")) for path in self._paths]
             yield from in_threads(read, zip(wanted, itertools.cycle(self._buffers[device])), 1, ahead=1)

@@ -1,6 +1,8 @@
 """Several processes training as one. Process 0 leads: it counts, lays out, and writes the results."""
 
 import json
+import os
+import platform
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +11,11 @@ from typing import Any
 
 import jax
 import numpy as np
+import psutil
+from jax._src.distributed import global_state  # JAX has no public way to its store; Orbax uses this too
 from jax.experimental import multihost_utils
 
+from glove_jax._support import host
 from glove_jax._support.errors import GloveError, PeerLost, first_line
 from glove_jax.training.settings import Launch
 
@@ -20,13 +25,28 @@ WAIT, READY = 0, 1  # whether the leader has its message
 
 
 def join(launch: Launch) -> None:
-    """Start `jax.distributed`, unless no coordinator is given or the user has started it."""
-    if launch.coordinator is None or jax.distributed.is_initialized():
+    """Meet the other processes, if there is a coordinator, and take this one's share of the host's GPUs.
+
+    Call it before anything starts JAX. If the user has started `jax.distributed`, all that is theirs to do.
+    """
+    if jax.distributed.is_initialized():
         return
+    is_chosen = "JAX_LOCAL_DEVICE_IDS" in os.environ or jax.config.read("jax_cuda_visible_devices") != "all"
+    if launch.coordinator is not None:
+        _initialize(launch)
+    # Left alone, each process takes every GPU. Under srun or mpirun, `initialize` picks the one with the
+    # task's number instead, which wastes the rest or, with --gpus-per-task, does not exist.
+    if not is_chosen and (gpus := host.own_gpus()) and (launch.coordinator or host.local_rank().size > 1):
+        jax.config.update("jax_cuda_visible_devices", ",".join(map(str, gpus)))
+        if host.visible_gpus() < host.local_rank("gpus").size:  # or the first would fill a GPU
+            os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def _initialize(launch: Launch) -> None:
     jax.config.update("jax_enable_preemption_service", False)  # it would take SIGTERM from us
     by_hand: dict[str, Any] = {
         "coordinator_address": launch.coordinator,
-        "coordinator_bind_address": launch.coordinator,
+        "coordinator_bind_address": _bind_address(launch.coordinator or ""),
         "num_processes": launch.processes,
         "process_id": launch.process_id,
         "cluster_detection_method": "deactivate",
@@ -38,11 +58,36 @@ def join(launch: Launch) -> None:
             shutdown_timeout_seconds=SECONDS_OF_SILENCE,
             **{} if launch.coordinator == "auto" else by_hand,
         )
+        _find_neighbours()
     except (RuntimeError, ValueError) as error:
         cause = first_line(error)
         raise GloveError(
             f"cannot join the processes at --coordinator {launch.coordinator}: {cause}"
         ) from error
+
+
+def _bind_address(coordinator: str) -> str | None:
+    """The coordinator's address, if this host has it. A name or NAT's address may lead to any interface.
+
+    Given None, JAX listens on JAX_COORDINATOR_BIND_ADDRESS, or else on them all.
+    """
+    name = coordinator.rpartition(":")[0].strip("[]")
+    own = {entry.address for entries in psutil.net_if_addrs().values() for entry in entries}
+    is_own = name in own or name == "localhost" or name.startswith("127.")
+    return coordinator if is_own and "JAX_COORDINATOR_BIND_ADDRESS" not in os.environ else None
+
+
+def _find_neighbours() -> None:
+    """Learn who shares this host and its GPUs. A collective would start JAX, so this uses the coordinator."""
+    store: Any = global_state.client
+    own = [platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES")]
+    store.key_value_set(
+        f"glove-jax/hosts/{global_state.process_id}", json.dumps([global_state.process_id, *own])
+    )
+    store.wait_at_barrier("glove-jax/hosts", 1000 * SECONDS_TO_JOIN)
+    everyone = sorted(json.loads(value) for _, value in store.key_value_dir_get("glove-jax/hosts"))
+    hosts, gpus = [entry[1] for entry in everyone], [entry[1:] for entry in everyone]
+    host.record_neighbours(*(host.LocalRank.among(keys, global_state.process_id) for keys in (hosts, gpus)))
 
 
 def several() -> bool:
