@@ -1,5 +1,5 @@
 from . import plots
-from ._support.errors import Diverged, GloveError, UnknownWordError
+from ._support.errors import BucketError, Diverged, GloveError, UnknownWordError
 from .baselines.baseline import baseline
 from .corpus.columns import Texts
 from .corpus.tokens import documents, vocab
@@ -26,6 +26,7 @@ from .version import __version__
 
 __all__ = [
     "AnalogySet",
+    "BucketError",
     "Cell",
     "Counts",
     "Diverged",

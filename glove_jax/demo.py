@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from glove_jax import plots
+from glove_jax._support.buckets import as_path
 from glove_jax._support.files import PathLike
 from glove_jax._support.progress import log
 from glove_jax._support.tables import Table
@@ -63,6 +64,6 @@ def demo(out: PathLike = "runs/demo") -> Demo:
     run = train(documentation(), out=out, window=5, dim=50, x_max=10, epochs=20)
     probes = [word for word in PROBES if word in run.vectors]
     neighbours = {word: [near.word for near in run.vectors.nearest(word, 5)] for word in probes}
-    plot = Path(out) / "words.png"
+    plot = as_path(out) / "words.png"
     plots.save(plots.words(run.vectors, probes[:6], neighbours=4), plot, force=True)
     return Demo(run, neighbours, plot)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import corpora
 import hypothesis
 import jax
+import object_servers
 import pytest
 
 import glove_jax
@@ -124,6 +125,28 @@ def compilations(caplog):
     """Give a function that counts how often an epoch has been compiled in this test."""
     with jax.log_compiles():
         yield lambda: sum("Compiling jit(epoch)" in message for message in caplog.messages)
+
+
+@pytest.fixture(scope="session")
+def s3_port(tmp_path_factory):
+    if not object_servers.WEED:
+        pytest.skip("s3:// is tested on SeaweedFS: put its weed on the PATH, or name it in $WEED")
+    with object_servers.seaweed(tmp_path_factory.mktemp("seaweed")) as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def gs_port(tmp_path_factory):
+    with object_servers.google_emulator(tmp_path_factory.mktemp("emulator")) as port:
+        yield port
+
+
+@pytest.fixture
+def bucket(request, monkeypatch):
+    """An empty folder in a bucket: on SeaweedFS if it is installed, or else on the emulator for gs://."""
+    scheme = getattr(request, "param", "s3" if object_servers.WEED else "gs")
+    object_servers.aim(monkeypatch, port := request.getfixturevalue(f"{scheme}_port"))
+    return object_servers.Bucket(scheme, port)
 
 
 @pytest.fixture

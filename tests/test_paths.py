@@ -1,4 +1,4 @@
-"""Paths that are URLs, and outputs that are folders already."""
+"""URLs that are not buckets, and outputs that are folders already."""
 
 import errno
 import os
@@ -12,7 +12,8 @@ import pytest
 
 import glove_jax
 from glove_jax import Counts, GloveError, Run, Vectors, Vocabulary
-from glove_jax._support.files import check_local, check_space, scratch_for, staged
+from glove_jax._support.buckets import as_path
+from glove_jax._support.files import check_space, scratch_for, staged
 
 VECTORS = Vectors(["a", "b"], np.eye(2))
 
@@ -50,11 +51,11 @@ def unread():
     ],
 )
 def test_a_command_refuses_a_url_before_it_looks_at_anything_else(here, refused, command):
-    assert "gs://bucket/x is a URL" in refused(*command.replace("URL", "gs://bucket/x").split())
+    assert "hf://datasets/x is a URL" in refused(*command.replace("URL", "hf://datasets/x").split())
     assert not list(here.iterdir())
 
 
-@pytest.mark.parametrize("url", ["s3://bucket/x.png", Path("s3://bucket/x.png")])
+@pytest.mark.parametrize("url", ["hf://datasets/x.png", Path("hf://datasets/x.png")])
 def test_every_call_refuses_a_url(here, url, counts):
     takers = [glove_jax.vocab, glove_jax.count, glove_jax.train, glove_jax.sweep]
     takers.append(lambda source, **options: glove_jax.baseline("svd", source, **options))
@@ -80,10 +81,14 @@ def test_every_call_refuses_a_url(here, url, counts):
 
 def test_what_is_a_url():
     for path in "a:b", "12:30/x", "C:/data", "C:\\data", "/data/gs:/bucket", "runs/http://x", "-":
-        check_local(path)
-    for url in "GS://b", "hf://datasets/x", "file:///x", "abfs+https://b", "zip::s3://b", "gs:/b":
+        assert as_path(path) == Path(path)
+    for url in "HF://b", "hf://datasets/x", "file:///x", "abfs+https://b", "zip::s3://b", "az:/b":
         with pytest.raises(GloveError, match="is a URL"):
-            check_local(url)
+            as_path(url)
+    for url in "GS://b/x", "gs:/b/x/", Path("gs://b/x"):  # no request is made
+        assert str(as_path(url).parent / "y") == "gs://b/y"
+    with pytest.raises(GloveError, match="names no bucket"):
+        as_path("s3://")
 
 
 def test_a_word_may_be_a_url(here, cli):

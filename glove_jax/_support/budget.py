@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import PathLike, check_local, nearest_folder, size_text
+from glove_jax._support.files import PathLike, nearest_folder, size_text
 from glove_jax._support.host import cores, local_rank, machine_memory
 from glove_jax._support.options import Options, option
 
@@ -66,10 +67,8 @@ class Budget:
     """
 
     def __init__(self, resources: Resources | None = None, out: PathLike | None = None) -> None:
-        if out is not None:
-            check_local(out)
         resources = resources or Resources()
-        self._given, self._workers, self._out = resources.memory, resources.workers, out
+        self._given, self._workers, self._out = resources.memory, resources.workers, out and as_path(out)
 
     @cached_property  # not sooner, since a process learns of its neighbours as it joins them
     def limit(self) -> int:

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.downloads import Copy, download, is_a_copy
 from glove_jax._support.errors import GloveError, suggestion
-from glove_jax._support.files import PathLike, check_local
+from glove_jax._support.files import PathLike
 
 CACHE_VARIABLE = "GLOVE_JAX_DATA"
 Kind = Literal["corpus", "vectors", "analogies", "similarity", "ner"]
@@ -171,7 +172,8 @@ def cache_folder() -> Path:
 
 def find(source: PathLike, kind: Kind) -> Dataset | None:
     """The data that `source` names, or None if it is a path. A path that exists wins over a name."""
-    check_local(source)
+    if isinstance(as_path(source), BucketPath):
+        return None
     if not isinstance(source, str) or os.path.exists(source):  # noqa: PTH110 - it may be too long a name
         return None
     known = {_plain(name): name for name in names(kind)}
@@ -186,7 +188,7 @@ def find(source: PathLike, kind: Kind) -> Dataset | None:
 def resolve(source: PathLike, kind: Kind) -> Path:
     """The file for a path or a name, which is downloaded if the cache lacks it."""
     dataset = find(source, kind)
-    return fetch(dataset) if dataset else Path(source)
+    return fetch(dataset) if dataset else as_path(source)
 
 
 def fetch(dataset: Dataset) -> Path:

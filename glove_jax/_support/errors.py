@@ -26,6 +26,13 @@ class PeerLost(GloveError):
     """Another process of this job died. What was saved stays, and the same command continues."""
 
 
+class BucketError(Exception):
+    """A bucket refused a request or could not be reached. The message is one line.
+
+    It is neither a ValueError nor an OSError, which readers take to mean that a file is damaged or missing.
+    """
+
+
 class Interrupted(KeyboardInterrupt):
     """Work stopped at a signal. The message says how to go on."""
 

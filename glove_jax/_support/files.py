@@ -6,8 +6,6 @@ import gzip
 import io
 import lzma
 import math
-import os
-import re
 import shutil
 import sys
 import tempfile
@@ -19,15 +17,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from glove_jax._support.errors import Busy, GloveError
+from glove_jax._support import transfers
+from glove_jax._support.buckets import BucketPath, as_path
+from glove_jax._support.buckets import PathLike as PathLike
+from glove_jax._support.errors import BucketError, Busy, GloveError
+from glove_jax._support.leases import leased
 from glove_jax._support.progress import log
+from glove_jax._support.scratch import is_scratch, scratch, temporary
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-PathLike = str | os.PathLike[str]
 Member = str | zipfile.Path | None  # of a zip archive
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {
@@ -37,16 +39,6 @@ COMPRESSIONS: dict[str, Callable[..., Any]] = {
     ".zst": zstd.open,
 }
 _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, zstd.ZstdError)
-# pathlib makes gs:/bucket of gs://bucket. One letter before a single slash is a drive of Windows.
-_URL = re.compile(r"[a-z][a-z0-9+.:-]*:[/\\]{2}|[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)
-
-
-def check_local(path: PathLike) -> None:
-    """Refuse an address such as gs://bucket/name, which the system would take for a folder named "gs:"."""
-    if _URL.match(name := os.fspath(path)):
-        raise GloveError(
-            f"{name[:200]} is a URL, and only local paths work: use a local copy, or mount the bucket"
-        )
 
 
 def is_hidden(name: str) -> bool:
@@ -63,7 +55,7 @@ def unpacked(path: Path) -> Path:
 @contextmanager
 def zip_members(path: PathLike) -> Generator[list[zipfile.Path]]:
     """The visible files of a zip archive, sorted. It stays open, since each opening reads its whole list."""
-    with _reading(path), zipfile.ZipFile(path) as archive:
+    with _reading(path), as_path(path).open("rb") as file, zipfile.ZipFile(file) as archive:
         names = _file_names(path, archive)
         if hidden := list(filter(is_hidden, names)):
             log.info(f"{path}: skipping hidden files: {_listed(hidden)}")
@@ -84,7 +76,7 @@ def _listed(names: list[str], most: int = 5) -> str:
 
 def _open_member(path: PathLike, member: Member, stack: ExitStack, quiet: bool) -> IO[bytes]:
     if not isinstance(member, zipfile.Path):
-        archive = stack.enter_context(zipfile.ZipFile(path))
+        archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(as_path(path).open("rb"))))
         names = _file_names(path, archive)
         wanted = [name for name in names if (name == member if member else not is_hidden(name))]
         if member and not wanted:
@@ -105,7 +97,6 @@ def _open_member(path: PathLike, member: Member, stack: ExitStack, quiet: bool) 
 
 @contextmanager
 def _reading(name: PathLike) -> Generator[None]:
-    check_local(name)
     try:
         yield
     except _UNREADABLE as error:
@@ -126,7 +117,8 @@ def open_binary(path: PathLike, member: Member = None, *, quiet: bool = False) -
         elif suffix == ".zip":
             yield _open_member(path, member, stack, quiet)
         else:
-            yield stack.enter_context(COMPRESSIONS.get(suffix, open)(path, "rb"))
+            file = stack.enter_context(as_path(path).open("rb"))
+            yield stack.enter_context(COMPRESSIONS[suffix](file, "rb")) if suffix in COMPRESSIONS else file
 
 
 @contextmanager
@@ -156,6 +148,12 @@ def locked(folder: Path, name: PathLike) -> Generator[None]:
     """Keep other processes out of `folder`. The system releases the lock if this one dies."""
     import filelock
 
+    if isinstance(folder, BucketPath):
+        with ExitStack() as stack:
+            with writing(name):
+                stack.enter_context(leased(folder / ".lock", folder))
+            yield
+        return
     lock = filelock.FileLock(folder / ".lock", timeout=0)
     with writing(name):
         try:
@@ -194,7 +192,8 @@ def check_space(folder: Path, size: int, least: int | None = None) -> None:
     if disk.total and disk.free < size:  # some network file systems report no size at all
         lack = f"{size_text(size)} is needed and {size_text(disk.free, math.floor)} is free"
         if least is None or disk.free < least:
-            raise GloveError(f"cannot write {folder}: {lack}; clear space, or put --out on another disk")
+            what = "$TMPDIR" if is_scratch(folder) else "--out"
+            raise GloveError(f"cannot write {folder}: {lack}; clear space, or put {what} on another disk")
         log.warning(f"warning: {folder} may fill up: about {lack}")
 
 
@@ -206,8 +205,12 @@ def probe_write(folder: Path, size: int) -> None:
 
 
 def nearest_folder(path: PathLike) -> Path:
-    """`path` if it is a folder, and otherwise the last folder that exists on the way to it."""
-    path = Path(path).resolve()
+    """`path` if it is a folder, and otherwise the last folder that exists on the way to it.
+
+    Local scratch stands in for a bucket.
+    """
+    if isinstance(path := as_path(path).resolve(), BucketPath):
+        return scratch()
     return next(folder for folder in (path, *path.parents) if folder.is_dir())
 
 
@@ -216,19 +219,35 @@ def check_vacant(path: PathLike, overwrite: bool = False, *, is_file: bool = Fal
 
     A plain file may be there if `overwrite` is set, and an empty folder unless the output `is_file`.
     """
-    check_local(path)
-    path = Path(path)
+    path = as_path(path)
     with writing(path):
-        if path.is_file():
-            if not overwrite:
-                raise GloveError(f"{path} already exists: remove it or choose another --out")
-        elif path.is_dir() and is_file:
-            raise GloveError(f"{path} is a folder: give --out the name of a file")
-        elif path.exists() and not (path.is_dir() and all(is_hidden(p.name) for p in path.iterdir())):
-            raise GloveError(f"{path} already exists and is not empty: remove it or choose another --out")
-        if blocking := next(filter(Path.is_file, path.parents), None):
+        _check_empty(path, overwrite, is_file)
+        if isinstance(path, BucketPath):
+            probe = (path.parent if is_file or path.is_file() else path) / ".glove-jax-probe"
+            probe.write_bytes(b"")
+            probe.unlink(missing_ok=True)
+        elif blocking := next(filter(Path.is_file, path.parents), None):
             raise GloveError(f"cannot write {path}: {blocking} is a file, not a folder")
-        tempfile.TemporaryFile(dir=nearest_folder(path)).close()
+        else:
+            tempfile.TemporaryFile(dir=nearest_folder(path)).close()
+
+
+def _check_empty(path: Path, overwrite: bool, is_file: bool) -> None:
+    if path.is_file():
+        if not overwrite:
+            raise GloveError(f"{path} already exists: remove it or choose another --out")
+    elif is_file and (path.is_dir() or (isinstance(path, BucketPath) and len(path.parts) == 2)):
+        raise GloveError(f"{path} is a folder: give --out the name of a file")
+    elif _holds_something(path):
+        raise GloveError(f"{path} already exists and is not empty: remove it or choose another --out")
+
+
+def _holds_something(path: Path) -> bool:
+    """Other than hidden files, and what a stopped upload left."""
+    if isinstance(path, BucketPath):
+        names = {name for name in path.files() if not is_hidden(name)}
+        return bool(names and names.difference(transfers.unfinished(path)))
+    return path.exists() and not (path.is_dir() and all(is_hidden(p.name) for p in path.iterdir()))
 
 
 def stage_of(target: Path, purpose: str = "partial") -> Path:
@@ -251,6 +270,10 @@ def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
     The temporary path has the same name, in a hidden folder. What a killed process left there is cleared
     by the next attempt. An empty folder at `path` is filled and not replaced: a shell may be standing in it.
     """
+    if isinstance(target := as_path(path), BucketPath):
+        with _staged_for_bucket(target, overwrite) as new:
+            yield new
+        return
     check_vacant(path, overwrite)
     target, stage = Path(path).resolve(), scratch_for(path, "partial")
     new = stage / "new" / target.name
@@ -267,6 +290,24 @@ def staged(path: PathLike, overwrite: bool = False) -> Generator[Path]:
                     new.replace(target)
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def _staged_for_bucket(target: BucketPath, overwrite: bool) -> Generator[Path]:
+    """A new output that cannot be sent is kept, since it may have taken hours or come through a pipe."""
+    with writing(target), temporary() as folder:
+        if not overwrite:
+            _check_empty(target, overwrite, is_file=False)
+        yield (new := folder / target.name)
+        try:
+            if not overwrite or new.is_dir():  # again, as nothing has kept other writers out
+                _check_empty(target, overwrite, new.is_file())
+            transfers.upload(new, target)
+        except (BucketError, GloveError) as error:
+            if not overwrite:
+                kept = shutil.move(new, tempfile.mkdtemp(prefix="glove-jax-unsent-"))
+                error.args = (f"{error}; the output is kept in {kept}",)
+            raise
 
 
 def _fill(target: Path, new: Path) -> None:

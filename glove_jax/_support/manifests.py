@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from glove_jax._support.errors import GloveError
-from glove_jax._support.files import PathLike, check_local, staged
+from glove_jax._support.buckets import as_path
+from glove_jax._support.errors import BucketError, GloveError
+from glove_jax._support.files import PathLike, staged
+from glove_jax._support.transfers import check_uploaded, is_whole, unfinished
 
 COUNTS_FOLDER = "counts"  # inside a run trained from text
 CHECKPOINTS_FOLDER = "checkpoints"
@@ -38,16 +40,20 @@ class Manifest:
 
     def _content(self, folder: PathLike) -> dict[str, Any] | None:
         """None if the folder is not ours, and nothing if it is but the manifest is lost."""
-        check_local(folder)
-        folder = Path(folder)
+        folder = as_path(folder)
         try:
             content = json.loads((folder / self.name).read_bytes())
         except FileNotFoundError:
-            return {} if self.proof and all((folder / name).exists() for name in self.proof) else None
+            is_ours = self.proof and all((folder / name).exists() for name in self.proof)
+            return {} if is_ours and not unfinished(folder) else None
         except ValueError:
             return {} if any(any(folder.glob(pattern)) for pattern in self.companions) else None
         except OSError:
             return None
+        except BucketError as error:  # one who may read a file but not list is denied what is below it
+            if isinstance(error.__cause__, PermissionError) and folder.is_file():
+                return None
+            raise
         return content if isinstance(content, dict) and content.get("format") == self.format else None
 
     def marks(self, folder: PathLike) -> bool:
@@ -57,6 +63,7 @@ class Manifest:
     def read(self, folder: PathLike) -> dict[str, Any]:
         content = self._content(folder)
         if content is None:
+            check_uploaded(as_path(folder))
             raise GloveError(f"{folder} is not a {self.kind} folder: it has no readable {self.name} of ours")
         if isinstance(version := content.get("version"), int) and version > self.version:
             raise GloveError(
@@ -64,13 +71,13 @@ class Manifest:
                 f"and this release reads up to format {self.version}: upgrade glove-jax"
             )
         if not isinstance(version, int) or not all(entry in content for entry in self.entries):
-            raise GloveError(f"{Path(folder) / self.name} is missing or damaged: {self.remedy}")
+            raise GloveError(f"{as_path(folder) / self.name} is missing or damaged: {self.remedy}")
         return content
 
     def write(self, folder: PathLike, content: dict[str, Any]) -> None:
         """Content that was read keeps its own version."""
         stamped = {"format": self.format, "version": self.version} | content
-        with staged(Path(folder) / self.name, overwrite=True) as path:
+        with staged(as_path(folder) / self.name, overwrite=True) as path:
             path.write_text(json.dumps(stamped, indent=2) + "\n")
 
 
@@ -104,8 +111,9 @@ SWEEP_MANIFEST = Manifest(
 
 
 def checkpoint_epochs(folder: Path) -> list[int]:
-    """Orbax names a checkpoint by its number only once it is whole."""
-    return sorted(int(path.name) for path in folder.glob(f"{CHECKPOINTS_FOLDER}/*") if path.name.isdecimal())
+    """Orbax names a checkpoint by its number only once it is whole, but an upload may have been stopped."""
+    found = (folder / CHECKPOINTS_FOLDER).glob("*")
+    return sorted(int(path.name) for path in found if path.name.isdecimal() and is_whole(path))
 
 
 def has_saved(folder: Path, config: dict[str, Any]) -> bool:

@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from glove_jax._support.errors import GloveError, Interrupted
-from glove_jax._support.files import check_local
+from glove_jax._support.buckets import as_path
+from glove_jax._support.errors import BucketError, GloveError, Interrupted
 from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
 from glove_jax.cli.parser import Parser
 from glove_jax.version import __version__
@@ -69,11 +69,11 @@ def _stopping_at_signals() -> Generator[None]:
 
 
 def _check_paths(args: Namespace) -> None:
-    """Refuse a URL at once, where the library would only when it came to that path."""
+    """Refuse a URL that cannot work at once, where the library would only when it came to that path."""
     for value in (getattr(args, name, None) for name in PATHS):
         for path in value if isinstance(value, list) else [value]:
             if isinstance(path, str):
-                check_local(path)
+                as_path(path)
 
 
 def _fail(message: object, status: int) -> int:
@@ -96,7 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would report it again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (GloveError, OSError) as error:
+    except (GloveError, BucketError, OSError) as error:
         return _fail(f"error: {error}", 1)
     except MemoryError as error:
         return _fail(f"error: out of memory. {error}", 1)

@@ -2,15 +2,18 @@
 
 import os
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from glove_jax._support import datasets
+from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import Member, PathLike, is_hidden, unpacked, zip_members
 from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, SWEEP_MANIFEST
 from glove_jax._support.progress import log
+from glove_jax._support.transfers import check_uploaded, unfinished
 from glove_jax.corpus.settings import CorpusSettings
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 
@@ -31,6 +34,8 @@ class File(NamedTuple):
 
     @property
     def name(self) -> str:
+        if isinstance(self.member, zipfile.Path):
+            return f"{self.path}/{self.member.at}"
         return "standard input" if self.path == "-" else str(self.member or self.path)
 
     @property
@@ -40,7 +45,7 @@ class File(NamedTuple):
 
 def files_of(paths: Iterable[PathLike], settings: CorpusSettings, skip: PathLike | None) -> Iterator[File]:
     """Folders are listed before any file is read, so that a missing one is reported at once."""
-    skipped = {Path(path).resolve() for path in (skip, settings.vocab) if path}
+    skipped = {as_path(path).resolve() for path in (skip, settings.vocab) if path}
     for file in [file for path in paths for file in _files(path, settings, skipped)]:
         if _is_zip(file):
             with zip_members(file.path) as members:
@@ -50,7 +55,7 @@ def files_of(paths: Iterable[PathLike], settings: CorpusSettings, skip: PathLike
 
 
 def _file(path: PathLike, member: Member, settings: CorpusSettings) -> File:
-    suffix = unpacked(Path(str(member or path))).suffix.lower()
+    suffix = unpacked(Path(File(path, member, None).name)).suffix.lower()
     return File(path, member, settings.corpus_format or TABLE_SUFFIXES.get(suffix))
 
 
@@ -64,13 +69,20 @@ def _files(name: PathLike, settings: CorpusSettings, skipped: set[Path]) -> list
     if not isinstance(name, str | os.PathLike):
         raise GloveError(f"a corpus of paths cannot also hold {name!r:.60}")
     path = datasets.resolve(name, "corpus")
-    if not name or not os.path.exists(path):  # noqa: PTH110 - Path.exists raises if given a long text
+    if not name or not _exists(path):
         raise _missing(name)
-    if _is_output(path):
-        raise GloveError(f"{name} is a folder of counts or runs, not a corpus")
     if not path.is_dir():
         return [_file(path, None, settings)]
+    check_uploaded(path)
+    if _is_output(path):
+        raise GloveError(f"{name} is a folder of counts or runs, not a corpus")
     return _contents(path, [_file(inside, None, settings) for inside in _walk(path, skipped)])
+
+
+def _exists(path: Path) -> bool:
+    if isinstance(path, BucketPath):
+        return path.exists()
+    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises if given a long text
 
 
 def _missing(name: PathLike) -> GloveError:
@@ -95,7 +107,7 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
             log.info(f"skipping {path}, as a vocabulary; name it as a corpus to count it")
         elif not path.is_dir():
             yield path
-        elif not _is_output(path):
+        elif not _is_output(path) and not unfinished(path):
             yield from _walk(path, skipped)
 
 

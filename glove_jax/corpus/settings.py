@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.budget import Resources
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import check_local
 from glove_jax._support.options import option
 
 
@@ -55,7 +55,7 @@ class CorpusSettings(Resources):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.vocab is not None:
-            check_local(self.vocab)
+            as_path(self.vocab)  # refuse now a URL that cannot work
         try:
             " ".encode(self.encoding)
         except LookupError:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.budget import Budget
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_text, unpacked
@@ -130,7 +131,7 @@ class _Reader:
             return
         with (
             open_text(file.path, file.member, encoding=self.settings.encoding, advice=ADVICE) as text,
-            closing(_reads(text, sizes.block, ahead=_is_worth_a_thread(Path(file.path)))) as reads,
+            closing(_reads(text, sizes.block, ahead=_is_worth_a_thread(as_path(file.path)))) as reads,
         ):
             head = text.read(diagnosis.HEAD)
             if "\0" in head[:1024]:
@@ -185,8 +186,8 @@ def _strings(rows: Iterable[tuple[int, Any]], name: str) -> Iterator[str]:
 
 
 def _is_worth_a_thread(path: Path) -> bool:
-    """Unpacking a large file is. A pipe has no size, and waiting on one in a thread would outlast Ctrl-C."""
-    return unpacked(path) != path and path.stat().st_size > LEAST_READ_AHEAD
+    """Unpacking or fetching a large file is. A pipe has no size, and a thread on one would outlast Ctrl-C."""
+    return (unpacked(path) != path or isinstance(path, BucketPath)) and path.stat().st_size > LEAST_READ_AHEAD
 
 
 def _reads(file: IO[str], size: int, ahead: bool) -> Generator[str]:

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_text, staged
 from glove_jax._support.tables import Table, Tabular
@@ -77,7 +77,7 @@ class Vocabulary(Tabular):
     @classmethod
     def of_folder(cls, folder: PathLike) -> Self:
         """Read the vocab.txt that we wrote in a counts or run folder, quickly and exactly."""
-        path = Path(folder) / VOCABULARY_FILE
+        path = as_path(folder) / VOCABULARY_FILE
         try:
             fields = path.read_text("utf-8").replace("\n", " ").split(" ")[:-1]
             if len(fields) % 2:

@@ -4,8 +4,8 @@ import unicodedata
 
 import regex
 
-_INVISIBLE = regex.compile("[\u00ad\u200e\u200f\u2060\ufeff]")  # soft hyphen, direction marks, joiner, BOM
-_TOKEN = regex.compile(
+INVISIBLE = regex.compile("[\u00ad\u200e\u200f\u2060\ufeff]")  # soft hyphen, direction marks, joiner, BOM
+TOKEN = regex.compile(
     r"""
     [\p{L}\p{N}][\p{L}\p{N}\p{M}]*           # a word starts with a letter or digit, and goes on through
     (?: (?: ['_\-\u200c\u200d]               # an inner apostrophe, hyphen or joiner,
@@ -23,7 +23,7 @@ _TOKEN = regex.compile(
 
 def normalize(text: str, keep_case: bool = False) -> str:
     """Give one spelling to the forms of a word that differ in case, composition or apostrophe."""
-    text = _INVISIBLE.sub("", text).replace("\u2019", "'")
+    text = INVISIBLE.sub("", text).replace("\u2019", "'")
     if not keep_case:
         text = text.lower().replace("i\u0307", "i")  # lower() gives Turkish İ a second dot
     return unicodedata.normalize("NFC", text)
@@ -42,4 +42,4 @@ def tokenize(text: str, *, keep_case: bool = False) -> list[str]:
 
 def split_keeping_gaps(text: str, keep_case: bool) -> list[str]:
     """The tokens, and among them each space and LF."""
-    return _TOKEN.findall(normalize(text, keep_case))
+    return TOKEN.findall(normalize(text, keep_case))

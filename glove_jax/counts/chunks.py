@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from glove_jax._support import npy
+from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.budget import Budget, Sharing, resident
-from glove_jax._support.files import PathLike, check_space, scratch_for, size_text, staged
+from glove_jax._support.files import PathLike, check_space, nearest_folder, scratch_for, size_text, staged
 from glove_jax._support.progress import log, progress
 from glove_jax.corpus.tokens import Tokens
 from glove_jax.counts import store
@@ -129,9 +130,9 @@ def _announce(
 
 @contextmanager
 def _workplace(out: PathLike | None, origin: dict[str, Any]) -> Generator[Path]:
-    """A folder for spills, not yet made. Only finished chunks outlast a failure."""
-    if out is None:
-        with tempfile.TemporaryDirectory(prefix="glove-jax-") as name:
+    """A folder for spills, not yet made. Only finished chunks beside a local `out` outlast a failure."""
+    if out is None or isinstance(as_path(out), BucketPath):
+        with tempfile.TemporaryDirectory(prefix="glove-jax-", dir=out and nearest_folder(out)) as name:
             yield Path(name) / "chunks"
         return
     folder = scratch_for(out, "chunks")

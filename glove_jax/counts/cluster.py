@@ -10,6 +10,7 @@ from typing import Any
 
 from glove_jax._support.errors import GloveError, PeerLost
 from glove_jax._support.progress import log
+from glove_jax._support.scratch import is_scratch
 from glove_jax.version import __version__
 
 SECONDS_TO_CONNECT = 10
@@ -43,7 +44,8 @@ class Cluster:
             if version != __version__:
                 raise GloveError(f"the Dask worker {worker} needs glove-jax {__version__}, and has {version}")
             if not sees:
-                raise GloveError(f"the Dask worker {worker} cannot write {path}: put --out on a shared disk")
+                what = "$TMPDIR" if is_scratch(path) else "--out"
+                raise GloveError(f"the Dask worker {worker} cannot write {path}: put {what} on a shared disk")
 
     def map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
         """Results as they finish. Dask gives a lost worker's items to another."""

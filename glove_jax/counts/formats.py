@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.budget import Budget, Resources
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_binary, unpacked
@@ -28,7 +29,7 @@ def _suffix(path: PathLike) -> str:
 
 
 def is_counts_file(path: PathLike) -> bool:
-    return _suffix(path) in (".bin", ".npz") and not Path(path).is_dir()
+    return _suffix(path) in (".bin", ".npz") and not as_path(path).is_dir()
 
 
 def read_counts(path: PathLike, vocab: PathLike | None = None, **options: Any) -> Counts:

@@ -8,12 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.budget import Budget, Resources
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, writing
 from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST, has_saved
 from glove_jax._support.options import differences, flag
 from glove_jax._support.progress import log
+from glove_jax._support.transfers import is_whole, move
 from glove_jax.corpus.settings import IMPLIED
 from glove_jax.corpus.sources import Corpus
 from glove_jax.corpus.tokens import Tokens, read_tokens
@@ -43,7 +45,7 @@ class CountsSource:
 
     @cached_property
     def tokens(self) -> Tokens:
-        if not (self._out and any(Path(self._out).glob(f"{COUNTS_FOLDER}*"))):  # or it may not be needed
+        if not (self._out and any(as_path(self._out).glob(f"{COUNTS_FOLDER}*"))):  # or it may not be needed
             check_cluster(self.settings)
         return read_tokens(self.given, self.settings, self._out)
 
@@ -57,7 +59,7 @@ class CountsSource:
         if not self.is_corpus:
             return self._ready_made(changes)
         settings = CountSettings(**self.options | changes)
-        if keep is None or not keep.exists():
+        if keep is None or not is_whole(keep):
             counts = count_tokens(self.tokens, settings, keep)
             log.info(f"counted {counts.cells:,} non-zero cells of {len(counts.words):,} words")
             return counts
@@ -81,7 +83,7 @@ class CountsSource:
         keep, trained_on = folder / COUNTS_FOLDER, _trained_on(folder)
         if not trained_on and COUNTS_MANIFEST.marks(keep) and not self._gives(COUNTS_MANIFEST.read(keep)):
             log.info(f"the counts of an earlier attempt have moved to {_move_aside(keep)}")
-        is_new = self.is_corpus and not keep.exists()
+        is_new = self.is_corpus and not is_whole(keep)
         counts = self._last_counts(keep)
         if is_new and trained_on not in (None, counts.fingerprint):  # the run is about to refuse them
             keep = _move_aside(keep)
@@ -135,7 +137,8 @@ def _trained_on(run: Path) -> str | None:
 def _move_aside(counts: Path) -> Path:
     names = (counts.with_name(f"unused-counts-{number}") for number in itertools.count(1))
     with writing(counts):
-        return counts.rename(next(name for name in names if not name.exists()))
+        move(counts, target := next(name for name in names if not is_whole(name)))
+    return target
 
 
 def _is_one_path(given: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.budget import Budget
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, staged
@@ -57,15 +58,16 @@ class Counts(Tabular):
 
     @staticmethod
     def folder_of(path: PathLike) -> Path:
-        kept = Path(path) / COUNTS_FOLDER
+        kept = as_path(path) / COUNTS_FOLDER
         if RUN_MANIFEST.marks(path) and not COUNTS_MANIFEST.marks(kept):
             raise GloveError(f"{path} is a run that keeps no counts: give the counts folder it came from")
-        return kept if COUNTS_MANIFEST.marks(kept) else Path(path)
+        return kept if COUNTS_MANIFEST.marks(kept) else as_path(path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Open a counts folder, or the counts kept in a run folder. The cells are mapped, not copied."""
-        vocabulary, rows, manifest = store.read(cls.folder_of(path))
+        with store.on_disk(cls.folder_of(path)) as folder:
+            vocabulary, rows, manifest = store.read(folder)
         counts = cls(vocabulary, rows, manifest["origin"])
         counts.fingerprint = manifest["fingerprint"]
         return counts

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,15 @@ def merge(counts: Iterable[Counts | PathLike], *, out: PathLike | None = None, *
     if out is not None:
         check_vacant(out)
     names = [f"counts {k}" if isinstance(s, Counts) else str(s) for k, s in enumerate(sources, 1)]
+    with ExitStack() as stack:
+        local = [
+            s if isinstance(s, Counts) else stack.enter_context(store.on_disk(Counts.folder_of(s)))
+            for s in sources
+        ]
+        return _merged(local, names, out, budget)
+
+
+def _merged(sources: list[Counts | Path], names: list[str], out: PathLike | None, budget: Budget) -> Counts:
     first = _opened(sources[0])
     budget.require_rows(len(first.words))
     parts, cells, frequencies, prints = [], [], np.zeros(len(first.words), np.int64), []
@@ -74,11 +85,11 @@ def _opened(source: Counts | PathLike) -> Counts:
     return source if isinstance(source, Counts) else Counts.load(source)
 
 
-def _opener(source: Counts | PathLike, counts: Counts) -> Callable[[], Rows]:
+def _opener(source: Counts | Path, counts: Counts) -> Callable[[], Rows]:
     """A folder is mapped only while it is read, so a thousand take neither memory nor open files."""
     if isinstance(source, Counts):
         return lambda: counts.rows
-    return partial(store.open_rows, Counts.folder_of(source))
+    return partial(store.open_rows, source)
 
 
 def _difference(a: Counts, b: Counts) -> str:

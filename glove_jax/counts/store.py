@@ -1,6 +1,7 @@
 """The counts folder: compressed sparse rows in three .npy files, written a block of rows at a time."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from glove_jax._support import npy
 from glove_jax._support.errors import GloveError
 from glove_jax._support.manifests import COUNTS_MANIFEST
 from glove_jax._support.tape import stretches
+from glove_jax._support.transfers import fetched_folder
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.counts.blocks import Rows, starts_of
 
@@ -61,6 +63,12 @@ def write(folder: Path, vocabulary: Vocabulary, blocks: Iterable[Rows], origin: 
     sizes = {"words": len(vocabulary), "cells": len(open_rows(folder).values)}
     COUNTS_MANIFEST.write(folder, sizes | {"fingerprint": fingerprint, "origin": origin})
     return fingerprint
+
+
+def on_disk(folder: Path) -> AbstractContextManager[Path]:
+    """A counts folder, or a local copy if it is in a bucket."""
+    COUNTS_MANIFEST.read(folder)
+    return fetched_folder(folder, (COUNTS_MANIFEST.name, *COUNTS_MANIFEST.proof))
 
 
 def read(folder: Path) -> tuple[Vocabulary, Rows, dict[str, Any]]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.checks import check_choice, check_positive
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import COMPRESSIONS, PathLike, check_vacant, staged, unpacked
@@ -53,7 +54,7 @@ def export(
     """
     if os.fspath(out) == "-":
         raise GloveError("export cannot write to standard output: give --out the name of a file")
-    out = Path(out)
+    out = as_path(out)
     check_choice("format", format, dict.fromkeys(VECTOR_FORMATS + COUNTS_FORMATS))
     outputs = [out, own_vocabulary(out)] if format == "stanford-bin" else [out]
     for path in outputs:

@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, locked, writing
 from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest, has_saved
@@ -28,6 +29,8 @@ def claimed(out: PathLike | None, manifest: Manifest = RUN_MANIFEST) -> Generato
     if out is None:
         yield None
         return
+    if isinstance(as_path(out), BucketPath):
+        raise GloveError(f"{out} is in a bucket, which cannot hold a {manifest.kind}: choose a local --out")
     folder, is_new = Path(out), not Path(out).exists()
     if manifest.marks(out):
         manifest.read(folder)  # refuse a damaged or newer one before any work

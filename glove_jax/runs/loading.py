@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from glove_jax._support import datasets
+from glove_jax._support.buckets import as_path
 from glove_jax._support.checks import check_positive
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike
 from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST
+from glove_jax._support.transfers import check_uploaded
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.model.params import Params
 from glove_jax.runs import Run
@@ -44,7 +46,7 @@ def load(
         return whole if limit is None else Vectors(whole.words[:limit], whole.matrix[:limit])
     if dataset := datasets.find(source, "vectors"):
         return text.read_text(datasets.fetch(dataset), limit, header, dataset.member)
-    path = Path(source)
+    path = as_path(source)
     if path.is_dir() and not (path / projector.NUMBERS).exists():
         raise GloveError(f"{path} has no vectors: it {_instead(path)}")
     match detect(path, vocab is not None):
@@ -69,10 +71,11 @@ def load_params(source: VectorsLike, vocab: PathLike | None = None) -> tuple[Voc
     if not has_params(source, vocab):
         raise GloveError("only a run or Stanford's vectors.bin keeps W, W~ and the biases apart")
     assert not isinstance(source, Vectors)
-    return _read_stanford(Path(source), vocab)
+    return _read_stanford(as_path(source), vocab)
 
 
 def _instead(folder: Path) -> str:
+    check_uploaded(folder)
     if run := next(filter(RUN_MANIFEST.marks, sorted(folder.iterdir())), None):
         return f"holds runs, so name one, such as {run}"
     return "holds counts: train on it first" if COUNTS_MANIFEST.marks(folder) else "is not a run folder"
@@ -85,7 +88,9 @@ def opened(source: VectorsLike) -> VectorsLike:
 def has_params(source: VectorsLike, vocab: PathLike | None) -> bool:
     if isinstance(source, Run | Vectors):
         return isinstance(source, Run)
-    return not datasets.find(source, "vectors") and detect(Path(source), vocab is not None) == "stanford-bin"
+    return (
+        not datasets.find(source, "vectors") and detect(as_path(source), vocab is not None) == "stanford-bin"
+    )
 
 
 def _read_stanford(path: Path, vocab: PathLike | None) -> tuple[Vocabulary, Params]:

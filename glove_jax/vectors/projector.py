@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, open_text
 from glove_jax.vectors.damage import KEEP_BYTES
@@ -30,7 +31,7 @@ def write_projector(folder: PathLike, vectors: Vectors) -> None:
 
 
 def read_projector(folder: PathLike, limit: int | None = None) -> Vectors:
-    folder = Path(folder)
+    folder = as_path(folder)
     with open_text(folder / LABELS, errors=KEEP_BYTES) as file:
         labels = [label for line in file if (label := line.strip(" \t\n"))]
     if labels and "\t" in labels[0]:  # several columns have a header, and the word comes first

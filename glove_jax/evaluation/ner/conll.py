@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from glove_jax._support import datasets
+from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, unpacked
 from glove_jax._support.progress import log
@@ -72,7 +73,7 @@ class EntitySet:
             return source
         if named := datasets.find(source, "ner"):
             name, paths = str(source), [datasets.fetch(part) for part in (named, *named.companions)]
-        elif (path := Path(source)).is_dir():
+        elif (path := as_path(source)).is_dir():
             name, paths = path.resolve().name, [_part(path, part) for part in PARTS]
             if len(set(paths)) < len(PARTS):
                 raise GloveError(f"{path} needs three different files for train, dev and test")
