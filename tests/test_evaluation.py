@@ -32,7 +32,8 @@ def brute_force(question, fold, method):
 
 @pytest.mark.parametrize("case", ["fold", "keep"])
 @pytest.mark.parametrize("method", ["add", "mul"])
-def test_the_best_answer_is_right_and_the_second_best_wrong(monkeypatch, case, method):
+@pytest.mark.parametrize("with_jax", [False, True])
+def test_the_best_answer_is_right_and_the_second_best_wrong(monkeypatch, case, method, with_jax):
     monkeypatch.setattr(analogies, "COSINES_IN_A_BLOCK", 1)
     monkeypatch.setattr(analogies, "SCORES_IN_A_BATCH", 1000)
     sections = {"best": [], "second": []}
@@ -40,7 +41,9 @@ def test_the_best_answer_is_right_and_the_second_best_wrong(monkeypatch, case, m
         best, second, *_ = dict.fromkeys(brute_force(question, case == "fold", method))
         sections["best"].append([*question, best])
         sections["second"].append([*question, second])
-    (score,) = evaluate(VECTORS, AnalogySet("made", sections), case=case, method=method).analogies
+    (score,) = evaluate(
+        VECTORS, AnalogySet("made", sections), case=case, method=method, with_jax=with_jax
+    ).analogies
     assert [(part.correct, part.covered) for part in score.sections] == [(150, 150), (0, 150)]
     assert score.interval == pytest.approx(stats.binomtest(150, 300).proportion_ci(method="wilson"))
 
@@ -56,11 +59,12 @@ def test_accuracy_equals_gensims(saved):
         assert 0.3 < evaluate(VECTORS, path, missing=missing).analogies[0].accuracy == expected < 0.7
 
 
-def test_tied_answers_go_to_the_more_frequent_word(monkeypatch):
+@pytest.mark.parametrize("with_jax", [False, True])
+def test_tied_answers_go_to_the_more_frequent_word(monkeypatch, with_jax):
     monkeypatch.setattr(analogies, "COSINES_IN_A_BLOCK", 1)
     questions = {word: [[*WORDS[:3], word]] for word in (WORDS[3], WORDS[4], WORDS[-1])}
     (score,) = evaluate(
-        Vectors(WORDS, np.zeros((400, 2))), AnalogySet("ties", questions), case="keep"
+        Vectors(WORDS, np.zeros((400, 2))), AnalogySet("ties", questions), case="keep", with_jax=with_jax
     ).analogies
     assert [part.correct for part in score.sections] == [1, 0, 0]
 

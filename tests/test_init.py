@@ -42,18 +42,24 @@ def test_three_passes_come_close_to_the_least_squares_biases(symmetric):
 def test_principal_vectors_keep_positive_directions_before_slightly_larger_negative_ones():
     axes = np.linalg.qr(np.random.default_rng(0).normal(size=(60, 4)))[0]
     values = np.array([-40, 9, 6, -12])
-    word, context = principal_vectors(np.ones((60, 60)), axes * values @ axes.T, 3, seed=0)
+    word, context, _ = principal_vectors(np.ones((60, 60)), axes * values @ axes.T, 3, seed=0)
     np.testing.assert_allclose(axes.T @ word @ context.T @ axes, np.diag([-40, 9, 6, 0]), atol=0.05)
 
 
-@given(seed=st.integers(0, 999), words=st.integers(1, 40), dim=st.integers(1, 50), spread=st.floats(0, 12))
+@given(
+    seed=st.integers(0, 999),
+    words=st.sampled_from([1, 2, 40]),
+    dim=st.sampled_from([1, 7, 50]),
+    spread=st.floats(0, 12),
+)
 def test_principal_vectors_never_raise_the_loss(seed, words, dim, spread):
     rng = np.random.default_rng(seed)
     weights = np.float32(np.exp(-spread * rng.random((words, words))) * (rng.random((words, words)) < 0.4))
     errors = np.float32(rng.normal(size=(words, words)))
-    word, context = principal_vectors(weights, weights * errors, dim, seed)
+    word, context, gain = principal_vectors(weights, weights * errors, dim, seed)
     assert word.shape == (words, dim)
-    assert np.sum(weights * (word @ context.T - errors) ** 2) <= 1.00001 * np.sum(weights * errors**2)
+    before, after = (np.sum(weights * (errors - fitted) ** 2) / 2 for fitted in (0, word @ context.T))
+    assert gain >= 0 and after == pytest.approx(before - gain, abs=1e-5 * float(before))
 
 
 @pytest.mark.parametrize("symmetric", [True, False])

@@ -38,6 +38,7 @@ def evaluate(
     missing: Missing = "skip",
     normalize_columns: bool = False,
     method: Method = "add",
+    with_jax: bool = False,
 ) -> Scores:
     """Score vectors, each benchmark with its coverage and a 95% confidence interval.
 
@@ -52,6 +53,7 @@ def evaluate(
         normalize_columns: First scale each dimension to length 1 across the vocabulary, as the paper
             does for its similarity scores.
         method: "add" for 3CosAdd, "mul" for 3CosMul.
+        with_jax: Search for analogies on JAX's default device, as training on an accelerator does.
     """
     policy = Policy(case, missing, normalize_columns, method)
     questions, pairs, tagged = _read_all(analogies, similarity, ner)
@@ -59,7 +61,7 @@ def evaluate(
         raise GloveError("name a benchmark, such as --analogies google or --similarity wordsim353")
     prepared = Prepared(load(vectors), policy)
     return Scores(
-        [score_analogies(prepared, benchmark) for benchmark in questions],
+        [score_analogies(prepared, benchmark, with_jax) for benchmark in questions],
         [score_similarity(prepared, benchmark) for benchmark in pairs],
         [score_entities(prepared, benchmark) for benchmark in tagged],
         policy,

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Float, Int
 
 from glove_jax._support.errors import GloveError
@@ -37,6 +38,7 @@ class Cooccurrences(Protocol):
     cells: int
     totals: Totals
     corner: Corner
+    mesh: Mesh
 
     def gradient(self, params: Params, objective: Objective) -> tuple[float, Params]: ...
 
@@ -83,7 +85,8 @@ def fitted_init(
     mean_weight = float(weights[0].sum(dtype=np.float64)) / counts.cells
     if not mean_weight > 1e-12:
         raise GloveError("the objective gives every count a weight near 0: check --x-max and --alpha")
-    params = Params(*_short_for_rare_words(weights / mean_weight, dim, seed), *biases)
+    share = 1.0 if known else constants.NOISE_BESIDE_PRINCIPAL
+    params = Params(*_short_for_rare_words(weights / mean_weight, dim, seed, share), *biases)
     if known:
         params, weight_decay = known.over(params), 0.0  # decay would erase what they know of rare words
         biases, _, loss = _fitted_biases(counts, squares, params.word, params.context)
@@ -120,11 +123,15 @@ def _independent_init(
     return Init(known.over(params) if known else params, constants.CONTRASTIVE_ACCUMULATOR * mean_count**2)
 
 
-def _short_for_rare_words(support: Pair, dim: int, seed: int) -> Float[np.ndarray, "2 words dim"]:
+def _short_for_rare_words(
+    support: Pair, dim: int, seed: int, share: float = 1.0
+) -> Float[np.ndarray, "2 words dim"]:
     """Random W and W~. `support` is each row's and column's weight, in cells of mean weight."""
     vectors = np.random.default_rng(seed).random((*support.shape, dim), np.float32)
     vectors -= 0.5
-    vectors *= (2 * constants.SPREAD / dim**0.5 * support / (support + constants.SHRINKAGE))[..., None]
+    vectors *= (2 * share * constants.SPREAD / dim**0.5 * support / (support + constants.SHRINKAGE))[
+        ..., None
+    ]
     return vectors
 
 
@@ -155,14 +162,12 @@ def _with_principal_vectors(
     ids, totals = counts.corner.ids, counts.totals
     cell = Cell(counts.corner.counts, totals[0, ids, None], totals[None, 1, ids], totals[0].sum())
     prediction = params.word_bias[ids, None] + params.context_bias[ids]
-    weights, residuals = map(
-        np.asarray, _weights_and_residuals(squares, prediction, cell, trace_hash(squares))
-    )
-    word, context = principal_vectors(weights, residuals, params.word.shape[1], seed)
+    with jax.default_device(counts.mesh.local_devices[0]):  # the first of all may be busy with another run
+        weights, residuals = _weights_and_residuals(squares, prediction, cell, trace_hash(squares))
+        word, context, gain = principal_vectors(weights, residuals, params.word.shape[1], seed)
     for array, principal in (params.word, word), (params.context, context):
-        array *= constants.NOISE_BESIDE_PRINCIPAL
         array[ids] += principal
-    return params, float(np.sum(residuals @ context * word, dtype=np.float64)) / 2  # at a parabola's least
+    return params, gain
 
 
 @jax.jit(static_argnames="trace")

@@ -25,5 +25,6 @@ def analogy_terms(cosines: Floats, method: Method) -> tuple[Floats, Floats]:
     """
     if method == "add":
         return cosines, -cosines
-    shifted = np.maximum((cosines + 1) / 2, 1e-30)
-    return np.log(shifted), -np.log(shifted + EPSILON)
+    xp = cosines.__array_namespace__()  # NumPy's, or JAX's
+    shifted = xp.maximum((cosines + 1) / 2, 1e-30)
+    return xp.log(shifted), -xp.log(shifted + EPSILON)
