@@ -19,6 +19,7 @@ from .model.params import Params
 from .runs import Run
 from .runs.exporting import export
 from .runs.loading import load, load_params
+from .sweeps.results import Sweep
 from .sweeps.sweep import sweep
 from .training.train import train
 from .vectors.vectors import Vectors
@@ -36,6 +37,7 @@ __all__ = [
     "Params",
     "Run",
     "SimilaritySet",
+    "Sweep",
     "Texts",
     "UnknownWordError",
     "Vectors",

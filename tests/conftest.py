@@ -123,8 +123,9 @@ def spawn(tmp_path_factory):
 @pytest.fixture
 def compilations(caplog):
     """Give a function that counts how often an epoch has been compiled in this test."""
-    with jax.log_compiles():
-        yield lambda: sum("Compiling jit(epoch)" in message for message in caplog.messages)
+    jax.config.update("jax_log_compiles", True)  # in every thread
+    yield lambda: sum("Compiling jit(epoch)" in message for message in caplog.messages)
+    jax.config.update("jax_log_compiles", False)
 
 
 @pytest.fixture(scope="session")

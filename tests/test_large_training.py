@@ -109,7 +109,9 @@ def test_an_accelerator_streams_what_it_cannot_hold_and_refuses_a_model_that_it_
         return mock.Mock(local_devices=[device], size=1, **{"devices.flat": [device]})
 
     both = 6 * model.table + layout.nbytes
-    assert [capacity.placement(model, layout, gpu(both + more), budget).streamed for more in (9, -9)] == [
+    assert [
+        capacity.placement(model, layout.nbytes, gpu(both + more), budget).streamed for more in (9, -9)
+    ] == [
         False,
         True,
     ]

@@ -40,7 +40,7 @@ class Huber(Objective):
 
 
 def test_a_sweep_over_a_users_field_compiles_once_and_records_what_ran(tmp_path, counts, compilations):
-    result = glove_jax.sweep(counts, objective=Huber(), delta=[0.5, 2], out=tmp_path, **SMALL)
+    result = glove_jax.sweep(counts, objective=Huber(), delta=[0.5, 2], parallel=1, out=tmp_path, **SMALL)
     assert compilations() == 1
     assert list(result.runs) == [f"objective=Huber_dim=8_delta={d}_shift=0" for d in (0.5, 2)]
     assert [(row["objective"], row["delta"], row["x_max"]) for row in result.rows] == [

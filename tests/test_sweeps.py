@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import glove_jax
-from glove_jax import GloveError, Run
+from glove_jax import GloveError, Run, Sweep
 from glove_jax.counts import inputs
-from glove_jax.sweeps import sweep
+from glove_jax.sweeps import job
 from glove_jax.training import update
 
 SMALL = {"dim": 8, "epochs": 3, "devices": 2}
@@ -23,8 +23,10 @@ def spy(module, name):
 
 
 def test_each_point_equals_its_own_run_and_shares_one_layout_and_compilation(counts, compilations):
-    with spy(sweep, "shard_counts") as lay_out:
-        result = glove_jax.sweep(counts, x_max=[2, 50], alpha=(0, 1), seed=range(2), **SMALL | {"dim": 7})
+    with spy(job, "shard_counts_on_each") as lay_out:
+        result = glove_jax.sweep(
+            counts, x_max=[2, 50], alpha=(0, 1), seed=range(2), parallel=1, **SMALL | {"dim": 7}
+        )
     assert (lay_out.call_count, compilations(), len(result.rows)) == (1, 1, 8)
     for row in result.rows:
         alone = glove_jax.train(
@@ -43,10 +45,10 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
     with (tmp_path / "grid" / "results.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert status == 0
-    assert [row["status"] for row in rows] == ["diverged"] * 2 + ["finished"] * 4
-    runs = [tmp_path / "grid" / row["run"] for row in rows[4:]]
+    assert [row["status"] for row in rows] == ["finished"] * 4 + ["diverged"] * 2
+    runs = [tmp_path / "grid" / row["run"] for row in rows[2:4]]
     scores = [100 * glove_jax.evaluate(run, similarity=pairs).similarity[0].spearman for run in runs]
-    assert [100 * float(row["'=$x$"]) for row in rows[4:]] == pytest.approx(scores)
+    assert [100 * float(row["'=$x$"]) for row in rows[2:4]] == pytest.approx(scores)
     best, middle, worst = out.splitlines()[-3:]
     assert "covers 24 of 24" in out
     assert (best.split()[0], middle.split()[0]) == ("0.4", "0") and "2 diverged" in worst
@@ -60,7 +62,10 @@ def test_results_ranking_divergence_and_plots(tmp_path, cli, corpus, pairs):
     assert not epoch.called
     narrower = cli("sweep", corpus, *usual, "--learning-rate", 0.4, "--out", tmp_path / "grid")
     assert "holds runs, so name one" in cli("nearest", tmp_path / "grid", "a0").err
-    assert "5 more runs" in narrower.err and not list(tmp_path.glob("grid/*.png"))
+    assert "diverged" not in narrower.out and len(list(tmp_path.glob("grid/*.png"))) == 2
+    with (tmp_path / "grid" / "results.csv").open() as file:
+        assert list(csv.DictReader(file)) == rows
+    assert cli("results", tmp_path / "grid").out == out
 
 
 def test_a_wider_grid_trains_only_its_new_points_and_more_epochs_continue(tmp_path, counts):
@@ -100,6 +105,12 @@ def test_an_option_goes_only_to_the_objectives_that_have_it(counts, pairs):
         ({"alpha": []}, "no values"),
         ({"negatives": [1, 2]}, "does not apply"),
         ({"window": [4, 3]}, "applies to a corpus"),
+        ({"parallel": 3}, "needs a device for each point, and there are 2"),
+        ({"part": "2/2"}, "counts from 0"),
+        ({"part": "1"}, "must be K/N"),
+        ({"part": "0/0"}, "counts from 0"),
+        ({"keep": "scores"}, "needs a benchmark"),
+        ({"keep": "nothing"}, "all or vectors or scores"),
         ({"min_count": [1, 2]}, "--min-count"),
         ({"seed": range(200), "alpha": np.linspace(0, 1, 200)}, "40,000 points"),
     ],
@@ -113,17 +124,18 @@ def test_a_bad_grid_is_refused_before_any_training(tmp_path, counts, grid, cause
 def test_a_kill_loses_no_finished_point(tmp_path, spawn, cli, corpus):
     command = "sweep", corpus, *FLAGS, "--epochs", 100, "--x-max", "1,2,3,4", "--out", tmp_path, "--json"
     process = spawn(*command)
-    while not any(tmp_path.glob("*x-max=3*/metrics.jsonl")):
+    while not (tmp_path / "sweep.json").exists() or len(Sweep.load(tmp_path).runs) < 2:
         assert process.poll() is None
-        time.sleep(0.002)
+        time.sleep(0.02)
     process.kill()
     process.wait()
-    done = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*x-max=[12]*/vectors.npy")}
+    files = [run.path / "vectors.npy" for run in Sweep.load(tmp_path).runs.values()]
+    done = {path: path.stat().st_mtime_ns for path in files}
     rows = json.loads(cli(*command).out)
-    assert len(done) == 2 and done == {path: path.stat().st_mtime_ns for path in done}
+    assert len(done) >= 2 and done == {path: path.stat().st_mtime_ns for path in done}
     assert [len(Run.load(tmp_path / row["run"]).metrics) for row in rows] == [100] * 4
 
 
 def test_a_users_loss_is_compiled_once_for_a_sweep(counts, compilations):
-    result = glove_jax.sweep(counts, objective=lambda s, cell: (s - 1) ** 2, seed=[0, 1], **SMALL)
+    result = glove_jax.sweep(counts, objective=lambda s, cell: (s - 1) ** 2, seed=[0, 1], parallel=1, **SMALL)
     assert (compilations(), result.rows[1]["objective"]) == (1, "custom")

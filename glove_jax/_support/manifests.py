@@ -102,7 +102,7 @@ RUN_MANIFEST = Manifest(
 SWEEP_MANIFEST = Manifest(
     "sweep.json",
     "sweep",
-    version=1,
+    version=2,
     entries=(),
     companions=("*/config.json", "*/counts.json"),
     proof=(),

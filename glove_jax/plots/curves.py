@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,12 +23,15 @@ AnyRun = Run | PathLike
 Runs = AnyRun | Iterable[AnyRun] | Mapping[str, AnyRun]
 
 
+def _loaded(run: AnyRun) -> Run:
+    return run if isinstance(run, Run) else Run.load(run)
+
+
 def _by_name(runs: Runs) -> dict[str, Run]:
     if isinstance(runs, Mapping):
-        return {str(name): run if isinstance(run, Run) else Run.load(run) for name, run in runs.items()}
+        return {str(name): _loaded(run) for name, run in runs.items()}
     sources = [runs] if isinstance(runs, str | os.PathLike | Run) else runs
-    loaded = [run if isinstance(run, Run) else Run.load(run) for run in sources]
-    return {str(run.path or f"run {k}"): run for k, run in enumerate(loaded, 1)}
+    return {str(run.path or f"run {k}"): run for k, run in enumerate(map(_loaded, sources), 1)}
 
 
 def loss(runs: Runs) -> Figure:
@@ -45,21 +49,33 @@ def loss(runs: Runs) -> Figure:
     return figure
 
 
-def learning(runs: Runs, benchmark: str | None = None) -> Figure:
-    """Draw a benchmark's score against epochs and against training time. By default, the first scored."""
-    named = _by_name(runs)
-    scored = (name for run in named.values() for record in run.history for name in record.get("scores", ()))
-    benchmark = benchmark or next(scored, "any benchmark")
+def learning(runs: Runs | Mapping[str, Sequence[Run]], benchmark: str | None = None) -> Figure:
+    """Draw a benchmark's score against epochs and against training time. By default, the first scored.
+
+    A name may stand for a list of runs, such as seeds. Its line is their mean, in a band from least to most.
+    """
+    given: Any = runs
+    groups = given if isinstance(runs, Mapping) else _by_name(given)
+    named = {
+        str(name): list(map(_loaded, group if isinstance(group, list | tuple) else [group]))
+        for name, group in groups.items()
+    }
+    records = (record for group in named.values() for run in group for record in run.history)
+    benchmark = benchmark or next((name for r in records for name in r.get("scores", ())), "any benchmark")
     figure, by_epoch = blank("epoch", "", (11, 4), columns=2)
     by_time = add_axes(figure, "seconds of training", "", 2, sharey=by_epoch)
     by_epoch.set_ylabel(f"{benchmark} (x 100)", **VERBATIM)
     by_epoch.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    for name, run in named.items():
-        if not (points := run.scores_by_epoch(benchmark)):
+    for name, group in named.items():
+        points = np.array([point for run in group for point in run.scores_by_epoch(benchmark)])
+        if not len(points):
             raise GloveError(f"{name} has no scores for {benchmark}: train with a benchmark and --eval-every")
-        epochs, seconds, scores = np.transpose(points)
-        _line(by_epoch, epochs, 100 * scores, marker=".")
-        _line(by_time, seconds, 100 * scores, marker=".")
+        alike = [points[points[:, 0] == epoch] * (1, 1, 100) for epoch in np.unique(points[:, 0])]
+        mean, least, most = (np.array([f(own, 0) for own in alike]).T for f in (np.mean, np.min, np.max))
+        for axes, x in (by_epoch, mean[0]), (by_time, mean[1]):
+            line = _line(axes, x, mean[2], marker=".")
+            if len(group) > 1:
+                axes.fill_between(x, least[2], most[2], color=line.get_color(), alpha=0.2, linewidth=0)
     add_legend(by_time, by_time.lines, list(named), loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     return figure
 

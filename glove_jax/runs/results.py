@@ -1,8 +1,9 @@
 """A finished run's files: writing them, and reading them back only if they are as they were written."""
 
 import hashlib
+import shutil
 import zipfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,29 +14,54 @@ from numpy.typing import NDArray
 
 from glove_jax._support import npy
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import staged
-from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
+from glove_jax._support.files import staged, writing
+from glove_jax._support.manifests import CHECKPOINTS_FOLDER, COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
+from glove_jax._support.transfers import fetched
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.model.params import Params
 from glove_jax.vectors.vectors import Vectors
 
 MATRIX_FILE, TEXT_FILE, PARAMS_FILE = "vectors.npy", "vectors.txt", "params.npz"
 RESULT_FILES = (VOCABULARY_FILE, MATRIX_FILE, TEXT_FILE, PARAMS_FILE)
+KEPT_FILES = {"scores": (), "vectors": (VOCABULARY_FILE, MATRIX_FILE), "all": RESULT_FILES}  # by --keep
 SAMPLED_LINES = 64  # of a format 1 run's vectors.txt
 
 
-def write_results(folder: Path, vocabulary: Vocabulary, vectors: Vectors, params: Params) -> dict[str, str]:
+def kept(config: dict[str, Any]) -> str:
+    """How much of a finished run its folder holds."""
+    return config.get("kept", "all")
+
+
+def write_results(
+    folder: Path, vocabulary: Vocabulary, vectors: Vectors, params: Params, keep: str = "all"
+) -> dict[str, str]:
     """Return each file's checksum. All the files are written before any is replaced."""
     from glove_jax.vectors.text import write_text
 
-    with ExitStack() as stack:
-        new = {name: stack.enter_context(staged(folder / name, overwrite=True)) for name in RESULT_FILES}
-        vocabulary.save(new[VOCABULARY_FILE])
-        np.savez(new[PARAMS_FILE], **params._asdict())
-        write_text(new[TEXT_FILE], vectors)
-        with new[MATRIX_FILE].open("wb") as file:
+    def write_matrix(path: Path) -> None:
+        with path.open("wb") as file:
             npy.append(file, vectors.matrix, len(vectors))
+
+    writers: dict[str, Callable[[Path], None]] = {
+        VOCABULARY_FILE: vocabulary.save,
+        MATRIX_FILE: write_matrix,
+        TEXT_FILE: lambda path: write_text(path, vectors),
+        PARAMS_FILE: lambda path: np.savez(path, **params._asdict()),
+    }
+    with ExitStack() as stack:
+        new = {name: stack.enter_context(staged(folder / name, overwrite=True)) for name in KEPT_FILES[keep]}
+        for name, path in new.items():
+            writers[name](path)
         return {name: _checksum(path) for name, path in new.items()}
+
+
+def remove_unkept(folder: Path, keep: str) -> None:
+    """Checkpoints, and the results of fewer epochs, once the config declares that they are not kept."""
+    if keep != "all":
+        with writing(folder):
+            shutil.rmtree(folder / CHECKPOINTS_FOLDER, ignore_errors=True)
+            for name in set(RESULT_FILES) - set(KEPT_FILES[keep]):
+                (folder / name).unlink(missing_ok=True)
 
 
 def _checksum(path: Path) -> str:
@@ -56,8 +82,8 @@ class Results:
         self._checksums: dict[str, str] | None = config.get("checksums")
 
     def vocabulary(self) -> Vocabulary:
-        with self._reading(VOCABULARY_FILE):
-            vocabulary = Vocabulary.of_folder(self._folder)
+        with self._reading(VOCABULARY_FILE) as path:
+            vocabulary = Vocabulary.of_folder(path.parent)
             if not self._checksums:
                 self._compare_with_counts(vocabulary)
         if not self._checksums:
@@ -83,10 +109,10 @@ class Results:
 
     def check(self) -> None:
         """Refuse results of which any file is missing or damaged."""
-        for name in RESULT_FILES:
+        for name in KEPT_FILES[kept(self._config)]:
             with self._reading(name) as path:
                 path.stat()
-        if not self._checksums:
+        if self._checksums is None:
             self.vocabulary()
             self.params()
 
@@ -94,9 +120,10 @@ class Results:
     def _reading(self, name: str) -> Generator[Path]:
         path = self._folder / name
         try:
-            if self._checksums and _checksum(path) != self._checksums.get(name):
-                raise ValueError("it has changed since it was written")
-            yield path
+            with fetched(path) as local:
+                if self._checksums and _checksum(local) != self._checksums.get(name):
+                    raise ValueError("it has changed since it was written")
+                yield local
         except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
             if RUN_MANIFEST.read(self._folder)["finished"] != self._config["finished"]:
                 raise GloveError(

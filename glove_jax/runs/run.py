@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike
 from glove_jax._support.manifests import RUN_MANIFEST
@@ -12,7 +13,15 @@ from glove_jax._support.tables import Table, Tabular
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.params import Params
 from glove_jax.runs.metrics import Record, read_metrics
-from glove_jax.runs.results import Results, write_results
+from glove_jax.runs.results import (
+    KEPT_FILES,
+    MATRIX_FILE,
+    PARAMS_FILE,
+    Results,
+    kept,
+    remove_unkept,
+    write_results,
+)
 from glove_jax.vectors.vectors import Vectors
 
 
@@ -35,7 +44,7 @@ class Run(Tabular):
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        return cls(RUN_MANIFEST.read(path), Path(path))
+        return cls(RUN_MANIFEST.read(path), as_path(path))
 
     @classmethod
     def finish(
@@ -45,22 +54,26 @@ class Run(Tabular):
         params: Params,
         metrics: list[Record],
         folder: Path | None,
+        keep: str = "all",
     ) -> Self:
         """Make a run of its parts, and write its results if it has a folder."""
         finished = sorted({*config["finished"], config["settings"].get("epochs", 0)})
-        run = cls(config | {"finished": finished, "words": len(vocabulary)}, folder)
+        run = cls(config | {"finished": finished, "words": len(vocabulary), "kept": keep}, folder)
         run.vocabulary, run.params, run.history = vocabulary, params, metrics
         run.vectors = Vectors(vocabulary.words, params.summed)
         if folder is not None:
-            run.config["checksums"] = write_results(folder, vocabulary, run.vectors, params)
+            run.config["checksums"] = write_results(folder, vocabulary, run.vectors, params, keep)
             RUN_MANIFEST.write(folder, run.config)  # last, since it declares the results finished
+            remove_unkept(folder, keep)
         return run
 
     def _folder(self) -> Path:
         assert self.path is not None, "a run in memory has all its parts"
         return self.path
 
-    def _results(self) -> Results:
+    def _results(self, wanted: str = MATRIX_FILE) -> Results:
+        if wanted not in KEPT_FILES[keep := kept(self.config)]:
+            raise GloveError(f"{self.path or 'this run'} kept only its {keep}: sweep again with --keep all")
         if self.config["diverged"] and not self.config["finished"]:
             raise GloveError(f"{self.path} has no vectors: it diverged in epoch {self.config['diverged']}")
         if not self.config["finished"]:
@@ -77,7 +90,7 @@ class Run(Tabular):
 
     @cached_property
     def params(self) -> Params:
-        return self._results().params()
+        return self._results(PARAMS_FILE).params()
 
     @cached_property
     def history(self) -> list[Record]:
@@ -90,10 +103,16 @@ class Run(Tabular):
         return [record for record in self.history if record["epoch"] <= self.config["finished"][-1]]
 
     def unloaded(self) -> Self:
-        """The same run, holding no arrays until they are asked for again, if it has a folder."""
-        if self.path is None:
+        """The same run, holding no arrays that its folder can give or that are not to be kept."""
+        if self.path is not None:
+            run = self.load(self.path)
+        elif kept(self.config) == "all":
             return self
-        run = self.load(self.path)
+        else:
+            run = type(self)(self.config)
+            run.history = self.history
+            if kept(self.config) == "vectors":
+                run.vocabulary, run.vectors = self.vocabulary, self.vectors
         run.scores = self.scores
         return run
 

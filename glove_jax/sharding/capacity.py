@@ -12,7 +12,6 @@ from glove_jax._support.budget import Budget
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import size_text
 from glove_jax.model.biases import FEATURE_DIMS
-from glove_jax.sharding.layout import Layout
 from glove_jax.sharding.mesh import on_cpu
 from glove_jax.sharding.stream import PIECE_BYTES, PIECES_IN_HAND
 
@@ -20,17 +19,20 @@ TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
 SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in an update or a checkpoint
 HOST_TABLES = 4  # beside accelerators: a checkpoint, and Orbax's copy of it
 COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run, or the init's dense corner
+CORNER_BYTES = 100_000_000  # for each further init at the same time
 ACCELERATOR_PIECE_BYTES = 70_000_000  # a batch of 128 tiles with two sides
 BYTES_PER_WORD = 100  # its totals, its rank and so on
 DEVICE_SHARE = 0.8  # of an accelerator's memory that we plan to use
 
 
 class Footprint(NamedTuple):
-    """The size of a model."""
+    """The size of a model, and how many of them a sweep has in hand."""
 
     words: int
     dim: int
     extra_tables: int = 0  # for a user's optimiser or model, an anchor or pretrained vectors
+    shares: int = 1  # meshes that train side by side
+    points: int = 1  # on each: one trains, and the others start or finish
 
     @property
     def table(self) -> int:
@@ -40,14 +42,17 @@ class Footprint(NamedTuple):
         return f"training {self.words:,} words at --dim {self.dim}"
 
     def on_host(self, devices: int, cpu: bool) -> int:
-        """In a process with this many devices, with the layout streamed."""
-        tables = SPLIT_TABLES + TABLES_PER_DEVICE * devices if cpu else HOST_TABLES
+        """In a process with this many devices in each share, with the layout streamed."""
+        runs, devices = self.shares * self.points, self.shares * devices
+        tables = runs * (self.extra_tables + (SPLIT_TABLES if cpu else HOST_TABLES))
+        tables += TABLES_PER_DEVICE * devices if cpu else 0
         pieces = PIECES_IN_HAND * (PIECE_BYTES + (PIECE_BYTES if cpu else ACCELERATOR_PIECE_BYTES))
-        others = COMPILER_BYTES + pieces * devices + BYTES_PER_WORD * self.words
-        return (tables + self.extra_tables) * self._replace(dim=max(self.dim, FEATURE_DIMS)).table + others
+        others = COMPILER_BYTES + (runs - 1) * CORNER_BYTES + pieces * devices + BYTES_PER_WORD * self.words
+        return tables * self._replace(dim=max(self.dim, FEATURE_DIMS)).table + others
 
     def on_accelerator(self, devices: int) -> int:
-        return round(self.table * (TABLES_PER_DEVICE + (SPLIT_TABLES + self.extra_tables) / devices))
+        split = self.points * (SPLIT_TABLES + self.extra_tables)
+        return round(self.table * (TABLES_PER_DEVICE + split / devices))
 
 
 def most_cpu_devices(footprint: Footprint, budget: Budget) -> int:
@@ -79,9 +84,10 @@ class Placement(NamedTuple):
     memory: int  # how much more the process will take
 
 
-def placement(footprint: Footprint, layout: Layout, mesh: Mesh, budget: Budget) -> Placement:
+def placement(footprint: Footprint, layout_bytes: int, mesh: Mesh, budget: Budget) -> Placement:
+    """The shares of a sweep read one layout on the host."""
     devices, cpu, alone = len(mesh.local_devices), on_cpu(mesh), len(mesh.local_devices) == mesh.size
-    base, ours = footprint.on_host(devices, cpu), layout.nbytes * devices // mesh.size
+    base, ours = footprint.on_host(devices, cpu), layout_bytes * devices // mesh.size
     fits_host = base + ours <= budget.spare()  # loading an accelerator, too, maps its share on the host
     fits_devices = cpu or footprint.on_accelerator(mesh.size) + ours / devices <= _accelerator_memory(mesh)
     streamed = not (fits_host and fits_devices)

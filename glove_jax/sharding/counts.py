@@ -1,6 +1,7 @@
 """`ShardedCounts`: X on a mesh, ready for any number of runs."""
 
 import copy
+import threading
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self
@@ -22,11 +23,16 @@ from glove_jax.sharding.layout import Ints, Layout, Segments, Tiles, draw_shifts
 from glove_jax.sharding.mesh import SPLIT, WHOLE, place
 from glove_jax.sharding.stream import Stream
 
+_LOCKS: dict[Mesh, Any] = {}
+
 
 class ShardedCounts:
     """On the host, words are in vocabulary order, so nothing there depends on the layout.
 
     On the mesh they are ranked and padded, as the kernels want them, unless `in_vocabulary_order` is used.
+
+    Threads hold `launching` to start a program on the mesh. Two that reached its devices in different orders
+    would wait for each other for ever.
     """
 
     def __init__(
@@ -38,6 +44,7 @@ class ShardedCounts:
         segments: Segments | Stream,
     ) -> None:
         self.mesh, self.vocabulary, self.layout = mesh, vocabulary, layout
+        self.launching = _LOCKS.setdefault(mesh, threading.RLock())
         self.cells, self.totals = layout.cells, layout.totals
         self.corner = Corner(layout.order[: len(layout.corner)], layout.corner)
         self._ranks = np.argsort(layout.order).astype(np.int32)
@@ -99,7 +106,7 @@ class ShardedCounts:
             data = data._replace(
                 draws=place(draws, self.mesh, SPLIT), noise_weights=place(weights, self.mesh, WHOLE)
             )
-        with ExitStack() as stack:
+        with self.launching, ExitStack() as stack:
             for stream, own in zip(self._streams, shifts, strict=False):
                 stack.enter_context(stream.reading(order.ravel(), own))
             yield data

@@ -2,7 +2,7 @@
 
 import platform
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -53,7 +53,6 @@ def choose_mesh(
     return mesh
 
 
-@reporting_memory()
 def shard_counts(
     counts: Counts,
     sample: float,
@@ -64,6 +63,21 @@ def shard_counts(
     cache: LayoutCache,
 ) -> ShardedCounts:
     """Say what training needs, and lay the counts out beside a model of this size."""
+    return shard_counts_on_each(counts, sample, minibatches, footprint, [mesh], budget, cache)[0]
+
+
+@reporting_memory()
+def shard_counts_on_each(
+    counts: Counts,
+    sample: float,
+    minibatches: int,
+    footprint: capacity.Footprint,
+    meshes: Sequence[Mesh],
+    budget: Budget,
+    cache: LayoutCache,
+) -> list[ShardedCounts]:
+    """One layout, on each of several meshes of one size."""
+    mesh = meshes[0]
     batching, tiling = batching_for(mesh), None
     boot = platform.node(), round(psutil.boot_time())  # a power cut can leave a layout that only looks whole
     key = [counts.fingerprint, sample, minibatches, batching, constants.recorded(), __version__, boot]
@@ -71,24 +85,27 @@ def shard_counts(
         cache.remove()
         tiling = Tiling(subsample(counts, sample, budget), minibatches, batching, budget)
     layout = tiling.layout if tiling else cache.layout()
-    placement = capacity.placement(footprint, layout, mesh, budget)
+    placement = capacity.placement(footprint, layout.nbytes, mesh, budget)
 
     disk = RUN_TABLES * footprint.table if budget.folder else 0
     if tiling and placement.on_disk:
         disk += layout.nbytes
     check_space(cache.folder.parent, disk)
-    log.info(_forecast(mesh, placement, disk))
+    log.info(_forecast(meshes, placement, disk))
 
     if tiling and not placement.on_disk:
-        return ShardedCounts(mesh, counts.vocabulary, layout, *tiling.in_memory())
+        arrays = tiling.in_memory()
+        return [ShardedCounts(own, counts.vocabulary, layout, *arrays) for own in meshes]
     if tiling:
         cache.write(key, tiling, counts.vocabulary, shared=mesh.is_multi_process)
-    return ShardedCounts(mesh, counts.vocabulary, *cache.open(mesh, placement.streamed))
+    return [ShardedCounts(own, counts.vocabulary, *cache.open(own, placement.streamed)) for own in meshes]
 
 
-def _forecast(mesh: Mesh, placement: capacity.Placement, disk: int) -> str:
+def _forecast(meshes: Sequence[Mesh], placement: capacity.Placement, disk: int) -> str:
+    mesh = meshes[0]
     devices = f"{mesh.size} {mesh.devices.flat[0].platform} {'devices' if mesh.size > 1 else 'device'}"
-    text = f"training on {devices} needs about {size_text(resident() + placement.memory)} of memory"
+    what = f"on {devices}" if len(meshes) == 1 else f"{len(meshes)} points at once, each on {devices},"
+    text = f"training {what} needs about {size_text(resident() + placement.memory)} of memory"
     if disk:
         text += f" and {size_text(disk)} of disk"
     return f"{text}; the counts will be streamed" if placement.streamed else text

@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import jax
 import numpy as np
@@ -17,11 +16,13 @@ from glove_jax.model.models import PLAIN, Model
 from glove_jax.model.objective import Objective
 from glove_jax.model.objectives import OBJECTIVES, built_in_fields
 from glove_jax.model.optimizer import as_pytree
+from glove_jax.sweeps.names import LEADING, label
+from glove_jax.sweeps.settings import SweepSettings
 from glove_jax.training.config import readable
 from glove_jax.training.keywords import field_options
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.recipe import Recipe, as_objective, name_of, options_of, with_options
-from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
+from glove_jax.training.settings import DEFAULT_DIM, Launch, TrainSettings
 
 MOST_POINTS = 10_000
 
@@ -37,8 +38,7 @@ class Point(NamedTuple):
 
 def axis_order(fields: Iterable[str] = ()) -> list[str]:
     """All that may vary, with users' own `fields`, ordered so that points with one layout come together."""
-    first = *WINDOWING, "objective", "optimizer", "model", "sample", "dim", "epochs"
-    return list(dict.fromkeys([*first, *built_in_fields(), *fields, *TrainSettings.names()]))
+    return list(dict.fromkeys([*LEADING, *built_in_fields(), *fields, *TrainSettings.names()]))
 
 
 def points_of(
@@ -51,7 +51,7 @@ def points_of(
     objectives = _objectives_by_name(objective)
     optimizers = _by_name("optimizer", optimizer, lambda own: None if own is None else as_pytree(own))
     models = _by_name("model", model, lambda own: PLAIN if own is None else Model(own))
-    fields = field_options(options, list(objectives.values()))
+    fields = field_options(options, list(objectives.values()), SweepSettings, Launch)
     listed = {"objective": list(objectives), "optimizer": list(optimizers), "model": list(models), **fields}
     listed |= {name: options[name] for name in (*WINDOWING, *TrainSettings.names()) if name in options}
     axes = {name: _values(name, listed[name]) for name in axis_order(fields) if name in listed}
@@ -156,13 +156,3 @@ def run_name(point: Point, left_out: Collection[str] = (), with_epochs: bool = F
     if with_epochs:
         shown["epochs"] = point.recipe.settings.epochs
     return label({name: shown[name] for name in axis_order(fields) if name in shown and name not in left_out})
-
-
-def label(settings: Mapping[str, Any]) -> str:
-    """Such as "x-max=10_alpha=0.5". A user's names are quoted, so that they stay within one folder's."""
-    return "_".join(f"{name.replace('_', '-')}={quote(text(value), '+')}" for name, value in settings.items())
-
-
-def text(value: Any) -> str:
-    """Shortest and exact: 10.0 is "10"."""
-    return "" if value is None else value if isinstance(value, str) else str(value).removesuffix(".0")

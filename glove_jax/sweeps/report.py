@@ -1,29 +1,50 @@
 """A sweep's results.csv and plots."""
 
 import re
+import shutil
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from glove_jax import plots
-from glove_jax._support.manifests import RUN_MANIFEST, SWEEP_MANIFEST
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, staged
+from glove_jax._support.manifests import SWEEP_MANIFEST
 from glove_jax._support.progress import log
+from glove_jax.sweeps.folder import in_turn
 from glove_jax.sweeps.results import Sweep
+from glove_jax.sweeps.stored import FORMAT_1_RESULTS_FILE, RESULTS_FILE
 
 
-def write_report(result: Sweep, folder: Path) -> None:
-    """Replace results.csv and the plots of any earlier grid."""
-    result.write_csv(folder / "results.csv")
-    names = {row["run"] for row in result.rows}
-    if others := [path for path in folder.iterdir() if path.name not in names and RUN_MANIFEST.marks(path)]:
-        log.info(f"{len(others)} more runs in {folder} are outside this grid, and so not in its results")
-    figures = _figures(result)
-    for path in folder.glob("*.png"):
-        if path.name in SWEEP_MANIFEST.read(folder).get("plots", ()):
-            path.unlink()
-    SWEEP_MANIFEST.write(folder, {"plots": list(figures)})
-    for name, figure in figures.items():
-        plots.save(figure, folder / name, force=True)
+def refreshed(path: PathLike) -> Sweep:
+    """Every run in the folder. Its report is written too, unless the folder is someone else's to write."""
+    result = Sweep.load(path)
+    try:
+        return write_report(path)
+    except GloveError as error:
+        log.warning(f"warning: results.csv and the plots stay as they were: {error}")
+        return result
+
+
+def write_report(path: PathLike) -> Sweep:
+    """Bring results.csv and the plots up to date with every run in the folder."""
+    with in_turn(folder := Path(path), "report"):  # so that the last to write has seen the most
+        manifest, result = SWEEP_MANIFEST.read(folder), Sweep.load(folder)
+        if not result.rows:
+            return result
+        table, former = folder / RESULTS_FILE, folder / FORMAT_1_RESULTS_FILE
+        if manifest["version"] == 1 and table.exists() and not former.exists():
+            with staged(former) as new:
+                shutil.copyfile(table, new)
+        figures = _figures(result)
+        for plot in folder.glob("*.png"):
+            if plot.name in manifest.get("plots", ()) and plot.name not in figures:
+                plot.unlink()
+        SWEEP_MANIFEST.write(folder, {"plots": list(figures)})
+        result.write_csv(table)
+        for name, figure in figures.items():
+            plots.save(figure, folder / name, force=True)
+    return result
 
 
 def _figures(result: Sweep) -> dict[str, Figure]:
@@ -31,7 +52,6 @@ def _figures(result: Sweep) -> dict[str, Figure]:
     for benchmark in result.benchmarks:
         stem = re.sub(r"[^\w.-]", "_", benchmark)
         figures[f"heat-map-{stem}.png"] = result.heat_map(benchmark)
-        scored = {name: run for name, run in result.runs.items() if len(run.scores_by_epoch(benchmark)) > 1}
-        if scored:
-            figures[f"learning-{stem}.png"] = plots.learning(scored, benchmark)
+        if result.curves(benchmark):
+            figures[f"learning-{stem}.png"] = result.learning(benchmark)
     return figures

@@ -2,20 +2,23 @@
 
 import csv
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from matplotlib.figure import Figure
 
 from glove_jax._support.checks import check_choice
-from glove_jax._support.files import staged
+from glove_jax._support.errors import GloveError
+from glove_jax._support.files import PathLike, staged
 from glove_jax._support.tables import Table, Tabular
+from glove_jax.plots.curves import learning
 from glove_jax.plots.grids import heat_map
 from glove_jax.runs import Run
-from glove_jax.sweeps.grid import text
-
-Row = dict[str, Any]
+from glove_jax.sweeps.names import text
+from glove_jax.sweeps.rows import Outcome, Row, axes_of, note_for, rows_of, setting_names
+from glove_jax.sweeps.stored import read_outcomes
 
 
 class Spread(NamedTuple):
@@ -38,14 +41,25 @@ class Group(NamedTuple):
             return None
         return Spread(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None)
 
+    def count(self, status: str) -> int:
+        return sum(row["status"] == status for row in self.rows)
+
     @property
     def diverged(self) -> int:
-        return sum(row["status"] == "diverged" for row in self.rows)
+        return self.count("diverged")
+
+    @property
+    def seeds(self) -> str:
+        """Such as "2 (1 diverged)"."""
+        others = ", ".join(
+            f"{n} {status}" for status in ("diverged", "unfinished") if (n := self.count(status))
+        )
+        return f"{self.count('finished')} ({others})" if others else str(len(self.rows))
 
 
 @dataclass(frozen=True, repr=False)
 class Sweep(Tabular):
-    """`rows` is results.csv as a list of dictionaries, which `pandas.DataFrame` accepts.
+    """The runs of a grid or of a folder. `rows` are as in results.csv.
 
     Attributes:
         rows: For each point: `run`, its settings, `status`, `loss`, `seconds`, and each benchmark's
@@ -63,8 +77,35 @@ class Sweep(Tabular):
     settings: list[str]
     note: str = ""
 
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Every run in a sweep's folder, as it stands now. No vectors are read."""
+        return cls.of(read_outcomes(path))
+
+    @classmethod
+    def of(
+        cls, outcomes: list[Outcome], axes: list[str] | None = None, benchmarks: Sequence[str] = ()
+    ) -> Self:
+        """By default, the axes are found from the runs. `benchmarks` get columns even if none has a score."""
+        rows, benchmarks = rows_of(outcomes, benchmarks)
+        settings = setting_names(outcomes)
+        axes = axes_of(rows, settings) if axes is None else axes
+        runs = {outcome.name: outcome.run for outcome in outcomes if outcome.status == "finished"}
+        return cls(rows, runs, axes, benchmarks, settings, note_for(axes, [row["init"] for row in rows]))
+
+    def to_pandas(self) -> Any:
+        """`rows` as a DataFrame, with coverage as two numbers, "NAME covered" of "NAME total"."""
+        import pandas
+
+        frame = pandas.DataFrame(self.rows)
+        for name in self.benchmarks:
+            frame[name] = frame[name].astype(float)
+            both = frame[f"{name} covered"].astype("string").str.extract(r"(\d+) of (\d+)").astype("Int64")
+            frame[f"{name} covered"], frame[f"{name} total"] = both[0], both[1]
+        return frame
+
     def groups(self) -> list[Group]:
-        """Best first, by their mean over the benchmarks; in the grid's order if there are none.
+        """Best first, by their mean over the benchmarks that all have; in the rows' order if there are none.
 
         Never by loss: different weightings give losses that cannot be compared.
         """
@@ -73,23 +114,28 @@ class Sweep(Tabular):
             settings = {axis: row[axis] for axis in self.axes}
             found.setdefault(tuple(settings.values()), Group(settings, [])).rows.append(row)
 
+        scored = [group for group in found.values() if any(map(group.spread, self.benchmarks))]
+        shared = [name for name in self.benchmarks if all(group.spread(name) for group in scored)]
+
         def rank(group: Group) -> tuple[bool, float]:
-            means = [spread.mean for name in self.benchmarks if (spread := group.spread(name))]
+            means = [spread.mean for name in shared if (spread := group.spread(name))]
             return group.diverged > 0, -statistics.fmean(means or [-1])
 
-        return sorted(found.values(), key=rank) if self.benchmarks else list(found.values())
+        return sorted(found.values(), key=rank) if shared else list(found.values())
 
     def _covered(self, benchmark: str) -> str:
-        """Every point has the same vocabulary, and so the same coverage."""
-        return next(filter(None, (row[f"{benchmark} covered"] for row in self.rows)), "none")
+        """Points with the same vocabulary have the same coverage."""
+        return (
+            ", or ".join(dict.fromkeys(filter(None, (r[f"{benchmark} covered"] for r in self.rows))))
+            or "none"
+        )
 
     def table(self) -> Table:
         def cells(group: Group) -> list[str]:
             loss, seconds = group.spread("loss"), group.spread("seconds")
             return [
                 *map(text, group.settings.values()),
-                str(len(group.rows) - group.diverged)
-                + f" ({group.diverged} diverged)" * bool(group.diverged),
+                group.seeds,
                 *(str(group.spread(name) or "n/a") for name in self.benchmarks),
                 f"{loss.mean:.4g}" if loss else "n/a",
                 f"{seconds.mean:.1f}" if seconds else "n/a",
@@ -120,6 +166,23 @@ class Sweep(Tabular):
             (across, [text(value) or "-" for value in columns]),
             f"{benchmark} (x 100), {self._covered(benchmark)} covered",
         )
+
+    def learning(self, benchmark: str) -> Figure:
+        """A benchmark's score through training, with a curve for each group of seeds."""
+        check_choice("benchmark", benchmark, self.benchmarks)
+        if not (curves := self.curves(benchmark)):
+            raise GloveError(f"no run has a curve for {benchmark}: sweep with --eval-every")
+        return learning(curves, benchmark)
+
+    def curves(self, benchmark: str) -> dict[str, list[Run]]:
+        """The finished runs that were scored on the way, by their settings."""
+        found = {}
+        for group in self.groups():
+            runs = [self.runs[row["run"]] for row in group.rows if row["run"] in self.runs]
+            if runs := [run for run in runs if len(run.scores_by_epoch(benchmark)) > 1]:
+                name = ", ".join(f"{axis} {text(value) or '-'}" for axis, value in group.settings.items())
+                found[name or "every seed"] = runs
+        return found
 
     def write_csv(self, path: Path) -> None:
         lines = [self.rows[0].keys(), *(row.values() for row in self.rows)]

@@ -5,6 +5,7 @@ import errno
 import logging
 import os
 import shutil
+import threading
 import time
 from collections.abc import Generator
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
+import tensorstore as ts
 import xxhash
 
 from glove_jax._support.errors import GloveError, first_line
@@ -27,6 +29,7 @@ CHECKSUM = "checksum"  # of the other arrays: without OCDBT, Orbax keeps none
 LEAST_SECONDS_APART = 5
 PATIENCE = 50  # train this many times as long as the last save took
 BYTES_A_SECOND = 300e6  # a guess at saving, until one has been timed
+_ORBAX = threading.Lock()  # it numbers its operations through the whole process
 
 
 class Checkpoints:
@@ -38,18 +41,30 @@ class Checkpoints:
         self._folder, self._every, self._counts = run / CHECKPOINTS_FOLDER, every, counts
         self._rest_after(size / BYTES_A_SECOND)
         policies = ocp.checkpoint_managers
+        writers = ocp.options.MultiprocessingOptions()
+        handling: dict[str, Any] = {}
+        if jax.process_count() > 1 and not counts.mesh.is_multi_process:  # each host has its own runs
+            own = jax.process_index()
+            writers = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
+            registry = ocp.type_handlers.create_type_handler_registry((np.ndarray, _FromAnyProcess()))
+            handling = {"type_handler_registry": registry}
         options = ocp.CheckpointManagerOptions(
             preservation_policy=policies.AnyPreservationPolicy(
                 [policies.LatestN(1), policies.CustomSteps(kept)]
             ),
             enable_async_checkpointing=False,  # a full disk is then reported at once
             cleanup_tmp_directories=True,
+            multiprocessing_options=writers,
+            create=False,  # which Orbax would refuse to a process that writes alone
         )
         # Floats hardly compress, and an OCDBT checkpoint cannot be read back from a path with brackets.
-        handler = ocp.PyTreeCheckpointHandler(use_compression=False, use_ocdbt=False)
+        handler = ocp.PyTreeCheckpointHandler(
+            use_compression=False, use_ocdbt=False, multiprocessing_options=writers, **handling
+        )
         if "\\" in self._folder.absolute().as_posix():
             raise GloveError(f"Orbax cannot use a path with a backslash, as {run.absolute()} has")
         with self._orbax("open"):
+            self._folder.mkdir(exist_ok=True)
             self._manager = ocp.CheckpointManager(
                 self._folder.absolute(), options=options, item_handlers=handler
             )
@@ -58,6 +73,7 @@ class Checkpoints:
     def _orbax(self, action: str) -> Generator[None]:
         """Quieten Orbax, and turn its pages of error into a line."""
         logger = logging.getLogger("absl")
+        _ORBAX.acquire()
         was_disabled, logger.disabled = logger.disabled, True
         try:
             yield
@@ -70,6 +86,7 @@ class Checkpoints:
             raise GloveError(f"cannot {action} {self._folder}: {cause}") from error
         finally:
             logger.disabled = was_disabled
+            _ORBAX.release()
 
     def due(self, epoch: int) -> bool:
         return epoch % self._every == 0 if self._every else time.monotonic() >= self._next_time
@@ -80,7 +97,7 @@ class Checkpoints:
         # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
         probe_write(self._folder, sum(array.nbytes for array in arrays.values()) + 100_000)
         arrays[CHECKSUM] = _checksum(arrays)
-        if jax.process_count() > 1:  # each writes its own words, and an even split may add rows of zeros
+        if self._counts.mesh.is_multi_process:  # each writes its own words, perhaps with rows of zeros
             arrays = {name: leaf.array for name, leaf in to_mesh(arrays, self._counts.mesh).items()}
         try:
             with self._orbax("write"):
@@ -113,6 +130,21 @@ class Checkpoints:
 
     def close(self) -> None:
         self._manager.close()
+
+
+class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
+    """Orbax's own handler writes only in process 0, as it takes a NumPy array to be the same in all."""
+
+    async def serialize(self, values: Any, infos: Any, args: Any = None) -> list[Any]:
+        for array, info in zip(values, infos, strict=True):
+            place = {"driver": "file", "path": str(info.parent_dir / info.name)}
+            spec = {
+                "driver": "zarr",
+                "kvstore": place,
+                "metadata": {"compressor": None, "chunks": array.shape},
+            }
+            await (await ts.open(spec, create=True, dtype=array.dtype, shape=array.shape)).write(array)
+        return []
 
 
 def _named(state: State) -> dict[str, Any]:

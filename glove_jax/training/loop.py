@@ -5,8 +5,9 @@ Without a folder, nothing is saved. Every process writes checkpoints, and the le
 
 import math
 import time
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,28 +23,45 @@ from glove_jax.runs.metrics import append_metrics, as_stored, read_metrics, writ
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.mesh import reporting_memory
 from glove_jax.training import divergence, processes
+from glove_jax.training.board import Board
 from glove_jax.training.config import Config
 from glove_jax.training.monitor import Monitor
 from glove_jax.training.recipe import Recipe
 from glove_jax.training.signals import deferred_signals
 from glove_jax.training.state import State, first_state, init_for, params_of, state_shapes
-from glove_jax.training.update import train_epoch
+from glove_jax.training.update import compile_epoch, train_epoch
 from glove_jax.vectors.vectors import Vectors
 
 
+class Turn(NamedTuple):
+    """A run's place among others that share its devices, each in a thread."""
+
+    devices: AbstractContextManager[object]  # held through its epochs
+    signals: list[int]  # gains a number when they are all to save and stop
+
+
 @reporting_memory()
-def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | None, monitor: Monitor) -> Run:
+def fit(
+    counts: ShardedCounts,
+    recipe: Recipe,
+    config: Config,
+    folder: Path | None,
+    monitor: Monitor,
+    turn: Turn | None = None,
+) -> Run:
     """Train, resume or extend the run that `config` describes."""
     if recipe.own_optimizer is not None or recipe.own_model is not PLAIN:
         counts = counts.in_vocabulary_order()
-    own_folder, epochs = folder if processes.is_leader() else None, recipe.settings.epochs
+    turn, is_alone = turn or Turn(nullcontext(), []), not counts.mesh.is_multi_process
+    agreed_max = (lambda *numbers: numbers) if is_alone else processes.agreed_max
+    own_folder, epochs = folder if is_alone or processes.is_leader() else None, recipe.settings.epochs
     stored = checkpoint_epochs(folder) if folder else []
     saved = max((epoch for epoch in stored if epoch <= epochs), default=None)
     epoch = saved or 0
     metrics = [record for record in read_metrics(folder) if record["epoch"] <= epoch] if folder else []
     if config["diverged"] and config["diverged"] < epochs:  # it ended too high, and now has more epochs
         config = config | {"diverged": None, "divergence": None}
-    processes.barrier()  # the first collective waits only briefly for a process that is still loading
+    agreed_max(0)  # a barrier: the first collective waits only briefly for a process that is still loading
 
     with ExitStack() as stack:
         checkpoints = None
@@ -66,12 +84,22 @@ def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | No
         penalty = _penalty(counts, recipe, config["start"])
         on_mesh = penalty._replace(anchor=counts.to_mesh(penalty.anchor))
 
-        advance = stack.enter_context(progress("training", " epochs", epochs, epoch))
-        signals = stack.enter_context(deferred_signals(enabled=folder is not None))
-        while epoch < epochs:
-            epoch, started = epoch + 1, time.perf_counter()
-            state, loss = train_epoch(state, counts, recipe, on_mesh, epoch)
-            record = {"epoch": epoch, "seconds": round(time.perf_counter() - started, 4), "loss": loss}
+        if epoch < epochs:
+            compile_epoch(state, counts, recipe, on_mesh)
+        board = own_folder and monitor.tensorboard and Board(own_folder, config, metrics)
+
+        signals = stack.enter_context(deferred_signals(folder is not None, turn.signals))
+        devices = stack.enter_context(ExitStack())
+        devices.enter_context(turn.devices)
+        advance = stack.enter_context(progress(monitor.label, " epochs", epochs, epoch))
+        (signal,) = agreed_max(max(signals, default=0))
+        while epoch < epochs and not signal:
+            with counts.launching:
+                epoch, started = epoch + 1, time.perf_counter()
+                state, loss = train_epoch(state, counts, recipe, on_mesh, epoch)
+                record = {"epoch": epoch, "seconds": round(time.perf_counter() - started, 4), "loss": loss}
+            if epoch == epochs:
+                devices.close()  # the next run trains while this one is scored and saved
             if not math.isfinite(loss):
                 raise divergence.recorded(own_folder, epoch, saved)
             divergence.warn_of_a_jump(metrics, record)
@@ -79,28 +107,30 @@ def fit(counts: ShardedCounts, recipe: Recipe, config: Config, folder: Path | No
             metrics.append(as_stored(record))
             if own_folder:
                 append_metrics(own_folder, metrics[-1])
+            if board:
+                board.add(metrics[-1])
             advance(1, f"loss {loss:.5g}")
 
             is_due = checkpoints and checkpoints.due(epoch) and not divergence.is_above(config["start"], loss)
-            signal, is_due = processes.agreed_max(max(signals, default=0), bool(is_due))
-            if signal:
-                break
-            if checkpoints and is_due:
+            signal, is_due = agreed_max(max(signals, default=0), bool(is_due))
+            if checkpoints and is_due and not signal and epoch < epochs:
                 checkpoints.save(saved := epoch, state)
+        devices.close()
 
         if epoch == epochs and metrics and divergence.is_above(config["start"], metrics[-1]["loss"]):
             final = _mean_loss(counts, recipe, params_of(state, recipe.model, counts))
             if divergence.is_above(config["start"], final):  # the epoch's own loss was summed on the way
                 raise divergence.recorded(own_folder, epoch, saved, (config["start"]["loss"], final))
-        if checkpoints and saved != epoch:
+        is_needed = monitor.keep == "all" if epoch == epochs else epoch > 0
+        if checkpoints and saved != epoch and is_needed:
             checkpoints.save(epoch, state)
-        (signal,) = processes.agreed_max(max(signals, default=0))
-    if signal:
+        (signal,) = agreed_max(max(signals, default=0))
+    if signal and (is_needed or epoch < epochs):
         raise Interrupted(f"stopped and saved at epoch {epoch}; run the same command to resume", signal)
     vocabulary, params = _result(counts, recipe, state)
     del state  # its memory serves to write the results
-    run = Run.finish(config, vocabulary, params, metrics, own_folder)
-    processes.barrier()  # no process goes on until the results are written
+    run = Run.finish(config, vocabulary, params, metrics, own_folder, monitor.keep)
+    agreed_max(0)  # no process goes on until the results are written
     return run
 
 

@@ -1,4 +1,4 @@
-"""What watches a run without changing it: benchmarks, the user's callback, and when to save."""
+"""What watches a run without changing it: benchmarks, the user's callback, and what to save when."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +20,9 @@ class Monitor:
     eval_every: int | None = None
     checkpoint_every: int | None = None
     on_epoch: OnEpoch | None = None
+    keep: str = "all"
+    tensorboard: bool = False
+    label: str = "training"  # of its progress
     _final_scores: object = None  # from the last epoch, until `scored` takes them
 
     def __post_init__(self) -> None:

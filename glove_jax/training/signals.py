@@ -12,9 +12,9 @@ ECHO_SECONDS = 0.5  # `timeout` and schedulers may signal both a process and its
 
 
 @contextmanager
-def deferred_signals(enabled: bool) -> Generator[list[int]]:
+def deferred_signals(enabled: bool, received: list[int] | None = None) -> Generator[list[int]]:
     """Give a list that gains the number of a first signal. A second one interrupts at once."""
-    received: list[int] = []
+    received = [] if received is None else received
     first = 0.0
 
     def note(number: int, frame: object) -> None:

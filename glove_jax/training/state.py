@@ -38,8 +38,9 @@ def first_state(
 ) -> State:
     """Sharded from the first, so that no device ever holds all of it."""
     on_mesh, mesh = counts.to_mesh(params), counts.mesh
-    trained, fixed = (on_mesh, None) if model is PLAIN else _variables(on_mesh, seed % 2**31, model, mesh)
-    return State(trained, fixed, _optimizer_state(optimizer, trained, mesh))
+    with counts.launching:
+        trained, fixed = (on_mesh, None) if model is PLAIN else _variables(on_mesh, seed % 2**31, model, mesh)
+        return State(trained, fixed, _optimizer_state(optimizer, trained, mesh))
 
 
 def state_shapes(recipe: Recipe, words: int) -> State:
@@ -51,7 +52,9 @@ def params_of(state: State, model: Model, counts: ShardedCounts) -> Params:
     """On the host. Every process must ask."""
     if model is PLAIN:
         return counts.to_host(state.trained)
-    return counts.to_host(_params(state.trained, state.fixed, model, counts.mesh))
+    with counts.launching:
+        params = _params(state.trained, state.fixed, model, counts.mesh)
+    return counts.to_host(params)
 
 
 @jax.jit(static_argnames=("model", "mesh"))

@@ -6,6 +6,8 @@ trained += optimizer(pull_back(gradient))
 """
 
 import math
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -38,12 +40,24 @@ def train_epoch(
 
     The anchor of `penalty`, like `state`, is on the mesh.
     """
+    with _arguments(counts, recipe, penalty, number) as arguments:
+        state, losses, finite = epoch(state, *arguments)
+        return state, float(np.asarray(losses, np.float64).sum()) / counts.cells if finite else math.nan
+
+
+def compile_epoch(state: State, counts: ShardedCounts, recipe: Recipe, penalty: Penalty) -> None:
+    """Ahead of the first epoch, so that its seconds are like the others'."""
+    with _arguments(counts, recipe, penalty, 1) as arguments:
+        epoch.lower(state, *arguments).compile()
+
+
+@contextmanager
+def _arguments(counts: ShardedCounts, recipe: Recipe, penalty: Penalty, number: int) -> Generator[Any]:
     rng, objective = np.random.default_rng([recipe.settings.seed, number]), recipe.objective
     updates = recipe.updates(len(counts.vocabulary), counts.cells)
     order = rng.permutation(counts.layout.minibatches).astype(np.int32).reshape(updates, -1)
     with counts.reading(objective, order, rng) as data:
-        state, losses, finite = epoch(
-            state,
+        yield (
             data,
             order,
             objective,
@@ -53,7 +67,6 @@ def train_epoch(
             counts.mesh,
             recipe.trace_hash,
         )
-        return state, float(np.asarray(losses, np.float64).sum()) / counts.cells if finite else math.nan
 
 
 @jax.jit(static_argnames=("model", "mesh", "trace"), donate_argnames="state")
