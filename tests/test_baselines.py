@@ -42,6 +42,7 @@ def test_the_most_frequent_contexts_are_found_in_an_unordered_matrix(counts):
         ("svd-l", []),
         pytest.param("skip-gram", ["--epochs", 20], marks=pytest.mark.gensim),
         pytest.param("cbow", ["--epochs", 40], marks=pytest.mark.gensim),
+        pytest.param("fasttext", ["--epochs", 10, "--sample", 1e-3], marks=pytest.mark.gensim),
     ],
 )
 def test_a_baselines_run_works_with_the_other_commands(
@@ -66,6 +67,37 @@ def test_word2vec_sees_the_end_of_a_very_long_line():
     line = [f"w{k}" for k in range(3000)] * 5 + [word for document in corpora.topical() for word in document]
     vectors = glove_jax.baseline("skip-gram", [line], dim=8, window=2, sample=0, workers=1).vectors
     assert np.linalg.norm(vectors["a0"]) > 1  # it starts below 1 / sqrt(8)
+
+
+@pytest.mark.gensim
+def test_fasttext_learns_from_spelling_where_skip_gram_cannot():
+    """Rare words that keep only each other's company, each spelt like a common word of some topic."""
+    lines = [
+        [word if word == "the" else word[0] * 5 + word[1:] for word in line] for line in corpora.topical()
+    ]
+    lines += [["aaaaax", "bbbbbx", "cccccx", "dddddx"]]
+    options = {"dim": 8, "window": 4, "min_count": 1, "workers": 1, "sample": 1e-3}
+    found = {}
+    for method in "fasttext", "skip-gram":
+        vectors = glove_jax.baseline(method, lines, **options).vectors
+        found[method] = min(vectors.similarity(topic * 5 + "x", topic * 5 + "0") for topic in corpora.TOPICS)
+    assert found["fasttext"] > 0.95 and found["skip-gram"] < 0.8
+
+
+@pytest.mark.gensim
+def test_gensims_rate_can_be_set_and_is_part_of_a_run(tmp_path, corpus):
+    def train(method, **options):
+        return glove_jax.baseline(method, corpus, dim=4, epochs=1, workers=1, **options)
+
+    slow, usual = train("cbow", learning_rate=1e-4), train("cbow", out=tmp_path)
+    assert np.abs(slow.vectors.matrix).max() < 0.3 < np.abs(usual.vectors.matrix).max()
+    assert {"sample": 1e-4, "learning_rate": 0.05}.items() <= train("fasttext").config["settings"].items()
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["settings"]["learning_rate"]  # as 0.1.0 wrote it
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    np.testing.assert_array_equal(train("cbow", out=tmp_path).vectors.matrix, usual.vectors.matrix)
+    with pytest.raises(GloveError, match=r"learning_rate 0.025 \(now 0.05\)"):
+        train("cbow", out=tmp_path, learning_rate=0.05)
 
 
 def test_baselines_refuse_what_they_cannot_do(counts, corpus, monkeypatch):

@@ -13,7 +13,13 @@ from glove_jax._support.files import PathLike
 from glove_jax._support.manifests import RUN_MANIFEST
 from glove_jax._support.options import flag, refuse_unknown
 from glove_jax.baselines.factorization import factorize
-from glove_jax.baselines.settings import FACTORIZATIONS, WORD2VEC, FactorSettings, Word2VecSettings
+from glove_jax.baselines.settings import (
+    BY_GENSIM,
+    FACTORIZATIONS,
+    FASTTEXT_DEFAULTS,
+    FactorSettings,
+    Word2VecSettings,
+)
 from glove_jax.baselines.word2vec import require_gensim, train_word2vec
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.counts.counting import check_has_pairs
@@ -39,28 +45,29 @@ def baseline(
     """Make word vectors by another method. They are the run's W; its W~ and biases are zero.
 
     Args:
-        method: "svd", "svd-s", "svd-l" or "hpca", from counts or a corpus; or "skip-gram" or "cbow",
-            from a corpus, by gensim.
+        method: "svd", "svd-s", "svd-l" or "hpca", from counts or a corpus; or "skip-gram", "cbow" or
+            "fasttext", from a corpus, by gensim.
         out, analogies, similarity: As for `train`.
         **options: dim=100, seed=0, and for a corpus the options of `glove_jax.count`. For the first four,
-            contexts=10000 and power=0. For the last two, epochs=5, negatives=5 and sample=1e-3.
+            contexts=10000 and power=0. For the rest, epochs=5, negatives=5, sample=1e-3 and
+            learning_rate=0.025, which for fasttext are 1e-4 and 0.05.
     """
-    if method not in (methods := FACTORIZATIONS + WORD2VEC):
+    if method not in (methods := FACTORIZATIONS + BY_GENSIM):
         raise GloveError(
             f"the method must be one of {', '.join(methods)}{suggestion(method.lower(), methods)}"
         )
     refuse_unknown(options, FactorSettings, Word2VecSettings, CountSettings)
     own, other = (
-        (Word2VecSettings, FactorSettings) if method in WORD2VEC else (FactorSettings, Word2VecSettings)
+        (Word2VecSettings, FactorSettings) if method in BY_GENSIM else (FactorSettings, Word2VecSettings)
     )
     foreign = [name for name in other.names() if name not in own.names()]
-    foreign += ["context", "weighting", "scheduler"] * (method in WORD2VEC)
+    foreign += ["context", "weighting", "scheduler"] * (method in BY_GENSIM)
     for name in foreign:
         if name in options:
             raise GloveError(f"{flag(name)} does not apply to {method}")
     benchmarks = read_benchmarks(analogies, similarity)
     with claimed(out) as folder:
-        make = _word2vec if method in WORD2VEC else _factorization
+        make = _word2vec if method in BY_GENSIM else _factorization
         run = make(method, CountsSource(source, options, out), options, folder)
     if any(benchmarks):
         run.scores = evaluate(run.vectors, *benchmarks)
@@ -86,7 +93,7 @@ def _factorization(method: str, source: CountsSource, options: dict[str, Any], f
 
 
 def _word2vec(method: str, source: CountsSource, options: dict[str, Any], folder: Path | None) -> Run:
-    settings = Word2VecSettings.take(options)
+    settings = Word2VecSettings.take(FASTTEXT_DEFAULTS | options if method == "fasttext" else options)
     if not source.is_corpus:
         raise GloveError(f"{method} trains on the text itself: give a corpus, not counts")
     require_gensim()
@@ -105,13 +112,21 @@ def _word2vec(method: str, source: CountsSource, options: dict[str, Any], folder
     return _run(config, tokens.vocabulary, lambda: train_word2vec(method, tokens, counting, settings), folder)
 
 
+def _stored(folder: Path | None) -> dict[str, Any] | None:
+    """The config of a run in `folder`. One of word2vec in format 1 has gensim's rate, and does not say so."""
+    config = RUN_MANIFEST.read(folder) if folder and RUN_MANIFEST.marks(folder) else None
+    if config and config["settings"].get("method") in BY_GENSIM:
+        config["settings"].setdefault("learning_rate", Word2VecSettings.learning_rate)
+    return config
+
+
 def _run(
     config: dict[str, Any],
     vocabulary: Vocabulary,
     compute: Callable[[], tuple[Any, list[Record]]],
     folder: Path | None,
 ) -> Run:
-    config = carried_over(folder, config, may_extend=False)
+    config = carried_over(folder, config, may_extend=False, before=_stored(folder))
     if folder and is_complete(folder, config):
         return Run.load(folder)
     if folder:

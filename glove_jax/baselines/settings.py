@@ -6,6 +6,8 @@ from glove_jax._support.options import Options, option
 
 FACTORIZATIONS = ("svd", "svd-s", "svd-l", "hpca")
 WORD2VEC = ("skip-gram", "cbow")
+BY_GENSIM = (*WORD2VEC, "fasttext")
+FASTTEXT_DEFAULTS = {"sample": 1e-4, "learning_rate": 0.05}  # its own package's, which gensim's are not
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,4 +28,9 @@ class FactorSettings(BaselineSettings):
 class Word2VecSettings(BaselineSettings):
     epochs: int = option(5, int, "passes over the corpus", least=1)
     negatives: int = option(5, int, "noise words to a real one", least=1, most=10_000)
-    sample: float = option(1e-3, float, "thin out words above this frequency; 0 for none", least=0, most=0.5)
+    sample: float = option(
+        1e-3, float, "thin out words above this frequency; 0 for none, 1e-4 for fasttext", least=0, most=0.5
+    )
+    learning_rate: float = option(
+        0.025, float, "at first, from which it falls linearly; 0.05 for fasttext", least=1e-4, most=1
+    )

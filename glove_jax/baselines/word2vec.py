@@ -1,4 +1,4 @@
-"""Skip-Gram and CBOW, trained by gensim on our tokens and vocabulary."""
+"""Skip-Gram, CBOW and fastText, trained by gensim on our tokens and vocabulary."""
 
 import time
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glove_jax._support.errors import GloveError
+from glove_jax._support.errors import Diverged, GloveError
 from glove_jax._support.host import cores
 from glove_jax._support.progress import progress
 from glove_jax.baselines.settings import Word2VecSettings
@@ -22,7 +22,7 @@ def require_gensim() -> Any:
         import gensim.models
     except ImportError:
         raise GloveError(
-            "skip-gram and cbow need gensim: install glove-jax with its [gensim] extra"
+            "skip-gram, cbow and fasttext need gensim: install glove-jax with its [gensim] extra"
         ) from None
     return gensim.models
 
@@ -30,16 +30,20 @@ def require_gensim() -> Any:
 def train_word2vec(
     method: str, tokens: Tokens, counting: CountSettings, settings: Word2VecSettings
 ) -> tuple[Any, list[Record]]:
-    """Return word2vec's input vectors in vocabulary order, and the time of each epoch."""
+    """Return the input vectors in vocabulary order, and the time of each epoch.
+
+    fastText's are each the mean of a word's own vector and those of its n-grams.
+    """
     models, vocabulary = require_gensim(), tokens.vocabulary
-    model = models.Word2Vec(
+    model = (models.FastText if method == "fasttext" else models.Word2Vec)(
         vector_size=settings.dim,
         window=counting.window,
         min_count=0,
         sample=settings.sample,
         seed=settings.seed,
         workers=counting.workers or cores(),
-        sg=method == "skip-gram",
+        sg=method != "cbow",
+        alpha=settings.learning_rate,
         negative=settings.negatives,
     )
     seen = vocabulary.frequencies > 0  # a --vocab file may list words that never occur
@@ -62,6 +66,8 @@ def train_word2vec(
         model.train(_Sentences(tokens), total_words=total, epochs=settings.epochs, callbacks=[Timer()])
     vectors = np.zeros((len(vocabulary), settings.dim), np.float32)
     vectors[seen] = model.wv[words]
+    if not np.isfinite(vectors).all():
+        raise Diverged(f"{method} diverged: give a --learning-rate below {settings.learning_rate:g}")
     return vectors, metrics
 
 
