@@ -9,7 +9,9 @@ from .counts.counting import count
 from .counts.formats import read_counts
 from .counts.matrix import Counts
 from .counts.merging import merge
+from .evaluation.alignment import align
 from .evaluation.benchmarks import AnalogySet, SimilaritySet
+from .evaluation.difference import diff
 from .evaluation.evaluate import compare, evaluate
 from .evaluation.ner.conll import EntitySet
 from .model import objectives
@@ -43,9 +45,11 @@ __all__ = [
     "Vectors",
     "Vocabulary",
     "__version__",
+    "align",
     "baseline",
     "compare",
     "count",
+    "diff",
     "documents",
     "evaluate",
     "export",

@@ -18,11 +18,11 @@ from typing import Any
 
 from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import BucketError, GloveError, Interrupted
-from glove_jax.cli import baseline, count, demo, evaluate, export, plot, query, sweep, train
+from glove_jax.cli import baseline, count, demo, diff, evaluate, export, plot, query, sweep, train
 from glove_jax.cli.parser import Parser
 from glove_jax.version import __version__
 
-COMMAND_MODULES = (demo, count, train, sweep, baseline, evaluate, query, plot, export)
+COMMAND_MODULES = (demo, count, train, sweep, baseline, evaluate, diff, query, plot, export)
 # The arguments that name files. Others may look like URLs: a Dask scheduler's address, or a word.
 INPUTS = ("corpus", "input", "counts", "source", "vectors", "runs", "vocab", "init_from")
 PATHS = (*INPUTS, "analogies", "similarity", "ner", "out")
