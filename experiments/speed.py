@@ -22,6 +22,8 @@ from glove_jax._support.tables import Table
 
 SIMILARITY = ["wordsim353", "men", "rw", "simlex999"]
 HEADER = ("", "epochs", "seconds", "ratio", "an epoch", "peak GB", "cost", "analogies", "similarity")
+GRID = "--x-max", "10,100,1000", "--alpha", "0.5,0.75,1"
+SWEEPS = (), ("--parallel", "1")
 
 
 def compare_counts(work: Path, run: Path) -> str:
@@ -67,6 +69,23 @@ def compare(args: argparse.Namespace, work: Path) -> None:
         )
         epoch = statistics.median(record["seconds"] for record in glove_jax.Run.load(run).metrics)
         report(f"glove-jax, seed {seed}", epochs, usage, epoch, run)
+    for extra in SWEEPS if args.sweep else ():
+        grid = *flags[:5], "--epochs", args.epochs, *GRID, "--analogies", args.analogies, *extra
+        grid += tuple(word for name in args.similarity for word in ("--similarity", name))
+        usage = measure(
+            *GLOVE_JAX,
+            "sweep",
+            *grid,
+            "--out",
+            args.sweep.resolve() / "-".join(["grid", *extra[1:]]),
+            cwd=work,
+        )
+        share, peak = usage.seconds / theirs.seconds, usage.bytes / 1e9
+        print(
+            "Nine points",
+            *extra,
+            f"took {usage.seconds:.1f} s, {share:.2f} of the C tool's one, and {peak:.1f} GB",
+        )
     print(Table(HEADER, rows, f"{args.corpus.name} on {cores()} cores"))
     print("The C tool's vocab_count, cooccur and shuffle:", *(f"{stage.seconds:.1f} s" for stage in stages))
     print(compare_counts(work, work / f"{args.epochs}-0"))
@@ -82,6 +101,7 @@ def main() -> None:
     for flag, default in {"--window": 15, "--dim": 50, "--x-max": 10.0, "--epochs": 15, "--seeds": 1}.items():
         parser.add_argument(flag, type=type(default), default=default)
     parser.add_argument("--weight-decay", type=float, help="ours; with 0, both tools minimise the same cost")
+    parser.add_argument("--sweep", type=Path, metavar="NEW_FOLDER", help="also time a sweep of nine points")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         write_tokens(args.corpus, Path(name) / "tokens.txt")
