@@ -1,6 +1,7 @@
 """`evaluate`."""
 
 from argparse import Action, Namespace
+from dataclasses import fields
 from typing import Any
 
 from glove_jax._support import datasets
@@ -60,6 +61,12 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="first scale each dimension to length 1, as the paper does for similarity",
     )
+    parser.add_argument(
+        "--no-subwords",
+        dest="subwords",
+        action="store_false",
+        help="treat unseen words as missing, even for a run that was trained with --subwords",
+    )
     add_method(parser)
     add_reading(parser)
 
@@ -67,9 +74,10 @@ def register(commands: Commands) -> None:
 def evaluate(args: Namespace) -> None:
     """Score vectors on analogies, similarity and named entities; several give one comparison table."""
     from glove_jax.evaluation.evaluate import compare
+    from glove_jax.evaluation.policy import Policy
     from glove_jax.runs.loading import load
 
-    policy = {name: getattr(args, name) for name in ("case", "missing", "normalize_columns", "method")}
+    policy = {field.name: getattr(args, field.name) for field in fields(Policy)}
     named = ((source, load(source, **reading(args))) for source in args.vectors)
     comparison = compare(named, args.analogies, args.similarity, ner=args.ner, **policy)
     result = comparison if len(args.vectors) > 1 else comparison.scores[args.vectors[0]]

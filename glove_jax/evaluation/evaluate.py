@@ -38,6 +38,7 @@ def evaluate(
     missing: Missing = "skip",
     normalize_columns: bool = False,
     method: Method = "add",
+    subwords: bool = True,
     with_jax: bool = False,
 ) -> Scores:
     """Score vectors, each benchmark with its coverage and a 95% confidence interval.
@@ -53,9 +54,11 @@ def evaluate(
         normalize_columns: First scale each dimension to length 1 across the vocabulary, as the paper
             does for its similarity scores.
         method: "add" for 3CosAdd, "mul" for 3CosMul.
+        subwords: If the vectors have subwords, use them for the unseen words of pairs and sentences.
+            Analogies always keep to the vocabulary.
         with_jax: Search for analogies on JAX's default device, as training on an accelerator does.
     """
-    policy = Policy(case, missing, normalize_columns, method)
+    policy = Policy(case, missing, normalize_columns, method, subwords)
     questions, pairs, tagged = _read_all(analogies, similarity, ner)
     if not (questions or pairs or tagged):
         raise GloveError("name a benchmark, such as --analogies google or --similarity wordsim353")
@@ -66,6 +69,7 @@ def evaluate(
         [score_entities(prepared, benchmark) for benchmark in tagged],
         policy,
         len(prepared.matrix),
+        prepared.composes and bool(pairs or tagged),
     )
 
 

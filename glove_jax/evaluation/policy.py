@@ -1,15 +1,17 @@
 """The choices that change a score, and vectors prepared under them."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glove_jax._support.checks import check_choice
 from glove_jax._support.progress import log
-from glove_jax.vectors.geometry import METHODS, Method, unit
+from glove_jax.vectors.geometry import METHODS, Floats, Method, unit
 from glove_jax.vectors.vectors import Vectors
 
 Case = Literal["fold", "keep"]
@@ -24,6 +26,7 @@ class Policy:
     missing: Missing = "skip"
     normalize_columns: bool = False
     method: Method = "add"
+    subwords: bool = True
 
     def __post_init__(self) -> None:
         check_choice("case", self.case, ("fold", "keep"))
@@ -34,7 +37,8 @@ class Policy:
         case = "folded" if self.case == "fold" else "kept"
         missing = "skipped" if self.missing == "skip" else "fail (wrong answer, cosine 0)"
         columns = "normalised" if self.normalize_columns else "not normalised"
-        return f"case {case}; missing words {missing}; columns {columns}; {METHODS[self.method]}"
+        text = f"case {case}; missing words {missing}; columns {columns}; {METHODS[self.method]}"
+        return text if self.subwords else f"{text}; subwords unused"
 
 
 def fold_case(word: str) -> str:
@@ -54,11 +58,14 @@ class Prepared:
     Attributes:
         matrix: The vectors, with columns of length 1 if the policy says so.
         first_form: For each row, the first row that holds the same word once case is folded.
+        composes: Whether subwords give a vector to the words that have no row.
     """
 
     def __init__(self, vectors: Vectors, policy: Policy) -> None:
         self.policy = policy
         self.matrix = unit(vectors.matrix.T).T if policy.normalize_columns else vectors.matrix
+        self.composes = policy.subwords and vectors.subwords is not None
+        self._vectors = vectors
         self._key: Callable[[str], str] = fold_case if policy.case == "fold" else str
         self._ids: dict[str, int] = {}
         rows = map(self._ids.setdefault, map(self._key, vectors.words), range(len(vectors)))
@@ -67,6 +74,18 @@ class Prepared:
     def id(self, word: str) -> int:
         """The row of a word's most frequent form, or -1."""
         return self._ids.get(self._key(word), -1)
+
+    def embed(self, words: Sequence[str]) -> tuple[Floats, NDArray[np.bool_]]:
+        """A vector for each word, and whether it has one. If not, it gets zeros."""
+        ids = np.fromiter(map(self.id, words), np.int64)
+        rows = self.matrix[ids] * (ids >= 0)[:, None]
+        if self.composes:
+            composed = self._vectors.embed(map(self._key, compress(words, ids < 0)))
+            if self.policy.normalize_columns:
+                lengths = np.linalg.norm(self._vectors.matrix, axis=0)
+                composed /= np.where(lengths > 0, lengths, 1)
+            rows[ids < 0] = composed
+        return rows, (ids >= 0) | rows.any(1)
 
     def warn_uncovered(self, benchmark: str, words: Iterable[str]) -> None:
         """Show some of the words that are missing: they may have a suffix, or be another column's."""

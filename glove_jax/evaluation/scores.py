@@ -11,17 +11,22 @@ from glove_jax.evaluation.similarity import SimilarityScore
 
 Score = AnalogyScore | SimilarityScore | EntityScore
 _MEANING = "Accuracy, Spearman's rho or entity F1 (x 100)"
+_COMPOSED = "Subwords give vectors to the unseen words of pairs and sentences"
 
 
 @dataclass(frozen=True, repr=False)
 class Scores(Tabular):
-    """One set of vectors on several benchmarks. `words` is the size of the vocabulary searched."""
+    """One set of vectors on several benchmarks.
+
+    `words` is the size of the vocabulary searched, and `composed` is whether subwords stood in for others.
+    """
 
     analogies: list[AnalogyScore]
     similarity: list[SimilarityScore]
     ner: list[EntityScore]
     policy: Policy
     words: int
+    composed: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -45,6 +50,8 @@ class Scores(Tabular):
     def table(self) -> Table:
         rows = [(label, *_cells(score)) for label, score in self.rows(sections=True)]
         caption = f"{_MEANING} over {self.words:,} words\nPolicy: {self.policy}"
+        if self.composed:
+            caption += f"\n{_COMPOSED}"
         return Table(("benchmark", "score", "95% interval", "covered"), rows, caption)
 
 
@@ -66,6 +73,8 @@ class Comparison(Tabular):
         rows.append(("words", *(f"{scores.words:,}" for scores in self.scores.values())))
         policy = next(iter(self.scores.values())).policy
         caption = f"{_MEANING}, each with its 95% interval and coverage\nPolicy: {policy}"
+        if composed := [name for name, scores in self.scores.items() if scores.composed]:
+            caption += f"\n{_COMPOSED} for {', '.join(composed)}"
         return Table(("benchmark", *self.scores), rows, caption)
 
 

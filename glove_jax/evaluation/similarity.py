@@ -13,7 +13,7 @@ from glove_jax.vectors.geometry import Floats, unit
 
 @dataclass(frozen=True)
 class SimilarityScore:
-    """`covered` of the `total` pairs have both words. `interval` is Bonett and Wright's, at 95%."""
+    """`covered` of the `total` pairs have both vectors. `interval` is Bonett and Wright's, at 95%."""
 
     name: str
     spearman: float | None
@@ -23,18 +23,19 @@ class SimilarityScore:
 
 
 def score_similarity(vectors: Prepared, benchmark: SimilaritySet) -> SimilarityScore:
-    ids = np.array([(vectors.id(a), vectors.id(b)) for a, b, _ in benchmark.pairs], np.int64).reshape(-1, 2)
+    words = [word for a, b, _ in benchmark.pairs for word in (a, b)]
+    rows, found = vectors.embed(words)
     judged = np.array([score for _, _, score in benchmark.pairs])
-    covered = (ids >= 0).all(1)
+    covered = found[::2] & found[1::2]
     if not covered.any():
-        vectors.warn_uncovered(benchmark.name, (word for a, b, _ in benchmark.pairs for word in (a, b)))
-    first, second = unit(vectors.matrix[ids.T].astype(np.float64))
+        vectors.warn_uncovered(benchmark.name, words)
+    rows = unit(rows.astype(np.float64))
     # Rounded, so that pairs of a word with itself (SCWS has many) tie rather than rank by rounding error.
-    cosines = np.where(covered, (first * second).sum(1).round(12), 0)
+    cosines = np.where(covered, (rows[::2] * rows[1::2]).sum(1).round(12), 0)
     if vectors.policy.missing == "skip":
         cosines, judged = cosines[covered], judged[covered]
     rho = spearman(cosines, judged)
-    return SimilarityScore(benchmark.name, rho, _interval(rho, len(judged)), int(covered.sum()), len(ids))
+    return SimilarityScore(benchmark.name, rho, _interval(rho, len(judged)), int(covered.sum()), len(covered))
 
 
 def spearman(x: Floats, y: Floats) -> float | None:

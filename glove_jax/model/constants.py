@@ -52,6 +52,19 @@ PAPER_BIAS_ACCUMULATOR = 1.0  # as in Stanford's tool
 # Objectives
 LARGEST_EXPONENT = 16.0  # softmax's exp goes on as its tangent: a pair that is seldom sampled could overflow
 
+# Subwords: vectors/subword_fit.py
+SHORTEST_NGRAM, LONGEST_NGRAM = 3, 6  # characters, with the marks for a word's ends, as in fastText
+LONGEST_PREFIX = 12  # an n-gram that starts a word may be this long, so as to hold a whole stem
+PREFIX_VARIANCE = 4.0  # times that of the other n-grams
+MOST_NGRAMS_PER_WORD = 4  # the most widely shared are kept, which bounds the memory; words need about 2.5
+MOST_NGRAMS = 100_000  # if that is more
+NOISY_COUNT = 10.0  # a word seen this often is trusted half as much as a frequent one
+RIDGE = 0.8  # more leaves more of each word to its own part
+RIDGE_PASSES = 6  # scores stop changing at 5
+OWN_SHARE = 0.4  # of what its n-grams leave unexplained: more favours meaning, and less morphology
+FREQUENCY_SCALE = 0.09  # of ln count, beside a unit vector: more helps analogies and harms similarity
+FEWEST_DIMS_WITH_FREQUENCY = 20  # with fewer, no axis can be spared for it
+
 
 def recorded() -> dict[str, Any]:
     """As JSON has them."""

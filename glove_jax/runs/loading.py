@@ -39,11 +39,12 @@ def load(
     if limit is not None:
         check_positive("limit", limit)
     if model != 2:
-        vocabulary, params = load_params(source, vocab)
-        return Vectors(vocabulary.words[:limit], stanford.view(params, model)[:limit])
+        vocabulary, params = load_params(source := opened(source), vocab)
+        provenance = source.provenance if isinstance(source, Run) else None
+        return Vectors(vocabulary.words, stanford.view(params, model), provenance=provenance).head(limit)
     if isinstance(source := opened(source), Run | Vectors):
         whole = source.vectors if isinstance(source, Run) else source
-        return whole if limit is None else Vectors(whole.words[:limit], whole.matrix[:limit])
+        return whole.head(limit)
     if dataset := datasets.find(source, "vectors"):
         return text.read_text(datasets.fetch(dataset), limit, header, dataset.member)
     path = as_path(source)

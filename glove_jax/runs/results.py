@@ -19,17 +19,24 @@ from glove_jax._support.manifests import CHECKPOINTS_FOLDER, COUNTS_FOLDER, COUN
 from glove_jax._support.transfers import fetched
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.model.params import Params
+from glove_jax.vectors.subwords import Subwords
 from glove_jax.vectors.vectors import Vectors
 
 MATRIX_FILE, TEXT_FILE, PARAMS_FILE = "vectors.npy", "vectors.txt", "params.npz"
 RESULT_FILES = (VOCABULARY_FILE, MATRIX_FILE, TEXT_FILE, PARAMS_FILE)
 KEPT_FILES = {"scores": (), "vectors": (VOCABULARY_FILE, MATRIX_FILE), "all": RESULT_FILES}  # by --keep
+SUBWORDS_FILE = "subwords.npz"  # goes with MATRIX_FILE, in a run with --subwords
 SAMPLED_LINES = 64  # of a format 1 run's vectors.txt
 
 
 def kept(config: dict[str, Any]) -> str:
     """How much of a finished run its folder holds."""
     return config.get("kept", "all")
+
+
+def _files(keep: str, has_subwords: bool) -> tuple[str, ...]:
+    files = KEPT_FILES[keep]
+    return (*files, SUBWORDS_FILE) if has_subwords and MATRIX_FILE in files else files
 
 
 def write_results(
@@ -48,8 +55,11 @@ def write_results(
         TEXT_FILE: lambda path: write_text(path, vectors),
         PARAMS_FILE: lambda path: np.savez(path, **params._asdict()),
     }
+    if vectors.subwords:
+        writers[SUBWORDS_FILE] = vectors.subwords.save
+    names = _files(keep, SUBWORDS_FILE in writers)
     with ExitStack() as stack:
-        new = {name: stack.enter_context(staged(folder / name, overwrite=True)) for name in KEPT_FILES[keep]}
+        new = {name: stack.enter_context(staged(folder / name, overwrite=True)) for name in names}
         for name, path in new.items():
             writers[name](path)
         return {name: _checksum(path) for name, path in new.items()}
@@ -60,7 +70,7 @@ def remove_unkept(folder: Path, keep: str) -> None:
     if keep != "all":
         with writing(folder):
             shutil.rmtree(folder / CHECKPOINTS_FOLDER, ignore_errors=True)
-            for name in set(RESULT_FILES) - set(KEPT_FILES[keep]):
+            for name in set(_files("all", True)) - set(_files(keep, True)):
                 (folder / name).unlink(missing_ok=True)
 
 
@@ -107,9 +117,13 @@ class Results:
                     raise ValueError(f"it is not the sum of the vectors in {PARAMS_FILE}")
         return params
 
+    def subwords(self) -> Subwords:
+        with self._reading(SUBWORDS_FILE) as path:
+            return Subwords.load(path)
+
     def check(self) -> None:
         """Refuse results of which any file is missing or damaged."""
-        for name in KEPT_FILES[kept(self._config)]:
+        for name in _files(kept(self._config), self._config["settings"].get("subwords", False)):
             with self._reading(name) as path:
                 path.stat()
         if self._checksums is None:

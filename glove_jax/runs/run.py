@@ -22,14 +22,30 @@ from glove_jax.runs.results import (
     remove_unkept,
     write_results,
 )
-from glove_jax.vectors.vectors import Vectors
+from glove_jax.vectors.vectors import Provenance, Vectors
+
+
+def vectors_of(config: dict[str, Any], vocabulary: Vocabulary, params: Params) -> Vectors:
+    """What a run gives for these parameters."""
+    provenance = _provenance(config, vocabulary)
+    if not config["settings"].get("subwords"):
+        return Vectors(vocabulary.words, params.summed, provenance=provenance)
+    from glove_jax.vectors.subword_fit import fit_subwords  # numba is slow to import
+
+    matrix, subwords = fit_subwords(vocabulary, params)
+    return Vectors(vocabulary.words, matrix, provenance=provenance, subwords=subwords)
+
+
+def _provenance(config: dict[str, Any], vocabulary: Vocabulary) -> Provenance:
+    """A baseline that reads the corpus itself has no counts, and records its tokeniser as a setting."""
+    return Provenance(config.get("counts", config["settings"]), vocabulary.frequencies)
 
 
 class Run(Tabular):
     """A trained model. A loaded one reads each part from its folder when first asked.
 
     Attributes:
-        vectors: W + W~, ready for queries.
+        vectors: W + W~, or what `subwords=True` makes of the two, ready for queries.
         params: W, W~, b and b~ as NumPy arrays, in the order of `vocabulary`.
         config: What was computed: settings, versions and fingerprints.
         metrics: A record for each epoch that led to `vectors`, or for each so far if there are none yet.
@@ -60,7 +76,7 @@ class Run(Tabular):
         finished = sorted({*config["finished"], config["settings"].get("epochs", 0)})
         run = cls(config | {"finished": finished, "words": len(vocabulary), "kept": keep}, folder)
         run.vocabulary, run.params, run.history = vocabulary, params, metrics
-        run.vectors = Vectors(vocabulary.words, params.summed)
+        run.vectors = vectors_of(config, vocabulary, params)
         if folder is not None:
             run.config["checksums"] = write_results(folder, vocabulary, run.vectors, params, keep)
             RUN_MANIFEST.write(folder, run.config)  # last, since it declares the results finished
@@ -86,7 +102,13 @@ class Run(Tabular):
 
     @cached_property
     def vectors(self) -> Vectors:
-        return Vectors(self.vocabulary.words, self._results().matrix())
+        results = self._results()
+        subwords = results.subwords if self.config["settings"].get("subwords") else None
+        return Vectors(self.vocabulary.words, results.matrix(), provenance=self.provenance, subwords=subwords)
+
+    @property
+    def provenance(self) -> Provenance:
+        return _provenance(self.config, self.vocabulary)
 
     @cached_property
     def params(self) -> Params:
@@ -140,4 +162,4 @@ class Run(Tabular):
         return Table.of_facts(shown, "Run")
 
 
-_QUIET = ("sample", "anchor", "weight_decay", "tied")  # 0 or False means that these are off
+_QUIET = ("sample", "anchor", "weight_decay", "tied", "subwords")  # 0 or False means that these are off

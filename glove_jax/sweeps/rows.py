@@ -16,7 +16,12 @@ CONFOUNDED = (
     "Each point's init, accumulator and weight decay are fitted to its own loss, and add to its score.\n"
     "To compare the losses alone, use --init random."
 )
-FORMAT_1 = {"init": "fitted", "weight_decay": 0.0, "tied": False}  # settings that it did not record
+FORMAT_1 = {
+    "init": "fitted",
+    "weight_decay": 0.0,
+    "tied": False,
+    "subwords": False,
+}  # settings that it did not record
 
 
 class Score(NamedTuple):

@@ -62,6 +62,7 @@ def sweep(
     weight_decay: Axis[float | None] = None,
     model: Named[nn.Module | None] = None,
     tied: Axis[bool] = False,
+    subwords: Axis[bool] = False,
     init: Axis[str] | None = None,
     init_from: VectorsLike | None = None,
     anchor: Axis[float] = 0.0,

@@ -71,6 +71,7 @@ def settings_of(recipe: Recipe, counts: dict[str, Any]) -> dict[str, Any]:
         "weight_decay": given.weight_decay,
         "model": _module_text(recipe.own_model.module),
         "tied": given.tied,
+        "subwords": given.subwords,
         "init": recipe.init,
         "seed": given.seed,
         "anchor": given.anchor,

@@ -51,7 +51,7 @@ def upgraded(stored: Config, recipe: Recipe, now: Config) -> Config:
     settings, prints, counts = dict(stored["settings"]), stored["fingerprints"], stored["counts"]
     minibatches_text, together = prints["steps"].removesuffix(" to an update").rsplit(", ", 1)
     updates = minibatches_for(counts["words"], counts["cells"]) // int(together)
-    settings |= {"init": "fitted", "updates": updates, "weight_decay": 0.0, "tied": False}
+    settings |= {"init": "fitted", "updates": updates, "weight_decay": 0.0, "tied": False, "subwords": False}
     if settings["objective"] == "custom":  # these chose its init, which is past
         settings |= {"x_max": None, "alpha": None, "target": None}
 

@@ -20,6 +20,7 @@ from glove_jax.model.params import Params
 from glove_jax.model.penalty import Anchor, Penalty
 from glove_jax.runs import Run
 from glove_jax.runs.metrics import append_metrics, as_stored, read_metrics, write_metrics
+from glove_jax.runs.run import vectors_of
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.mesh import reporting_memory
 from glove_jax.training import divergence, processes
@@ -91,6 +92,10 @@ def fit(
         signals = stack.enter_context(deferred_signals(folder is not None, turn.signals))
         devices = stack.enter_context(ExitStack())
         devices.enter_context(turn.devices)
+
+        def vectors() -> Vectors:
+            return vectors_of(config, *_result(counts, recipe, state))
+
         advance = stack.enter_context(progress(monitor.label, " epochs", epochs, epoch))
         (signal,) = agreed_max(max(signals, default=0))
         while epoch < epochs and not signal:
@@ -103,7 +108,7 @@ def fit(
             if not math.isfinite(loss):
                 raise divergence.recorded(own_folder, epoch, saved)
             divergence.warn_of_a_jump(metrics, record)
-            monitor.after_epoch(record, epoch == epochs, lambda: _vectors(counts, recipe, state))  # noqa: B023
+            monitor.after_epoch(record, epoch == epochs, vectors)
             metrics.append(as_stored(record))
             if own_folder:
                 append_metrics(own_folder, metrics[-1])
@@ -173,8 +178,3 @@ def _penalty(counts: ShardedCounts, recipe: Recipe, start: dict[str, float] | No
 def _result(counts: ShardedCounts, recipe: Recipe, state: State) -> tuple[Vocabulary, Params]:
     result = counts.vocabulary, params_of(state, recipe.model, counts)
     return recipe.pretrained.appended(*result) if recipe.pretrained else result
-
-
-def _vectors(counts: ShardedCounts, recipe: Recipe, state: State) -> Vectors:
-    vocabulary, params = _result(counts, recipe, state)
-    return Vectors(vocabulary.words, params.summed)

@@ -1,5 +1,6 @@
 """`Recipe`: everything that decides a run's result, apart from the counts."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -19,6 +20,7 @@ from glove_jax.sharding.capacity import Footprint
 from glove_jax.sharding.layout import minibatches_for
 from glove_jax.training.pretrained import Pretrained
 from glove_jax.training.settings import DEFAULT_DIM, TrainSettings
+from glove_jax.vectors import subword_fit
 
 ObjectiveLike = str | Objective | CellLoss
 
@@ -159,4 +161,7 @@ class Recipe:
     def footprint(self, words: int) -> Footprint:
         """With a guess at the copies of the parameters that each of a user's parts adds."""
         parts = self.own_optimizer is not None, self.pretrained is not None, self.own_model is not PLAIN
-        return Footprint(words, self.dim, 2 * sum(parts) + self.settings.tied)
+        tables = 2 * sum(parts) + self.settings.tied
+        if self.settings.subwords:  # their vectors take the room of an update's gradient and copies
+            tables += math.ceil(subword_fit.BYTES_PER_WORD / Footprint(1, self.dim).table)
+        return Footprint(words, self.dim, tables)

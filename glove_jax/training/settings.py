@@ -50,6 +50,9 @@ class TrainSettings(Options):
         most=1e12,
     )
     tied: bool = option(False, bool, "make W and W~ one matrix")
+    subwords: bool = option(
+        False, bool, "then fit character n-grams, which improve rare words and give vectors to unseen ones"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

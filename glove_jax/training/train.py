@@ -51,6 +51,7 @@ def train(
     weight_decay: float | None = None,
     model: nn.Module | None = None,
     tied: bool = False,
+    subwords: bool = False,
     init: str | None = None,
     init_from: VectorsLike | None = None,
     anchor: float = 0.0,
@@ -88,6 +89,7 @@ def train(
         model: A Flax module whose call returns `Params` in vocabulary order. If the call takes an argument,
             that is the first Params, as `init` and `init_from` make them.
         tied: Make W and W~ one matrix.
+        subwords: After training, fit character n-grams. They improve the vectors, and give one to any word.
         init: "fitted" to the objective, or "random" as in the paper, which is the one for ablations.
         init_from: Vectors to start from, matched by word.
         anchor: How firmly to tie the result to `init_from`.

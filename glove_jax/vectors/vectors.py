@@ -1,7 +1,7 @@
 """Words with their vectors, and the questions that can be put to them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from glove_jax._support.checks import check_choice, check_positive
 from glove_jax._support.errors import GloveError
+from glove_jax._support.progress import log
 from glove_jax._support.spelling import unknown_word
 from glove_jax._support.tables import Table, Tabular
 from glove_jax.vectors.geometry import METHODS, Floats, Method, analogy_terms, unit
+from glove_jax.vectors.subwords import Subwords
 
 if TYPE_CHECKING:
     from flax.linen import Embed
@@ -55,7 +57,8 @@ class Provenance(NamedTuple):
 class Vectors(Tabular):
     """Distinct words, the most frequent first, and a read-only float32 matrix with a row for each.
 
-    A run's vectors also have a `provenance`. For those of a file it is None.
+    A run's vectors also have a `provenance`. For those of a file it is None. A run that was trained with
+    `subwords=True` also gives them `subwords`, or a function that reads those when they are first needed.
 
     >>> vectors = Vectors(["frog", "toad", "iron"], [[1, 0], [4, 3], [0, 1]])
     >>> vectors.nearest("frog", top=1)
@@ -64,10 +67,15 @@ class Vectors(Tabular):
     """
 
     def __init__(
-        self, words: Iterable[str], matrix: ArrayLike, *, provenance: Provenance | None = None
+        self,
+        words: Iterable[str],
+        matrix: ArrayLike,
+        *,
+        provenance: Provenance | None = None,
+        subwords: Subwords | Callable[[], Subwords] | None = None,
     ) -> None:
         self.words: list[str] = list(map(str, words))
-        self.provenance = provenance
+        self.provenance, self._subwords = provenance, subwords
         with np.errstate(over="ignore"):
             self.matrix: NDArray[np.float32] = np.asarray(matrix, np.float32).view()
         self.matrix.flags.writeable = False  # queries keep a normalised copy
@@ -92,6 +100,11 @@ class Vectors(Tabular):
         """The matrix with rows of length 1."""
         return unit(self.matrix)
 
+    @cached_property
+    def subwords(self) -> Subwords | None:
+        """The character n-grams' vectors, if there are any."""
+        return self._subwords() if callable(self._subwords) else self._subwords
+
     def __len__(self) -> int:
         return len(self.words)
 
@@ -106,8 +119,42 @@ class Vectors(Tabular):
         return self.matrix[self.ids([words])[0] if isinstance(words, str) else self.ids(words)]
 
     def embed(self, words: str | Iterable[str]) -> NDArray[np.float32]:
-        """The vector of a word, or a matrix for several. An unknown word is an error."""
-        return self[words]
+        """The vector of any word, or a matrix for several.
+
+        A word outside the vocabulary is spelt as the run's tokeniser would spell it, and if it is still
+        unknown, composed of its n-grams; with none that is known, it gets zeros. Without `subwords` it is
+        an error.
+        """
+        if self._subwords is None:
+            return self[words]
+        if isinstance(words, str):
+            return self.embed([words])[0]
+        rows = [self._embedded(self._spelt(word)) for word in words]
+        return np.array(rows, np.float32).reshape(-1, self.dim)
+
+    def _spelt(self, word: str) -> str:
+        if not isinstance(word, str):
+            raise unknown_word(word, self.index)
+        counting = self.provenance.counting if self.provenance else {}
+        if word in self or counting.get("tokenize") != "words":
+            return word
+        from glove_jax.corpus.words import normalize
+
+        return normalize(word, counting.get("keep_case", False))
+
+    def _embedded(self, word: str) -> NDArray[np.float32]:
+        return self[word] if word in self or self.subwords is None else self.subwords.compose(word)
+
+    def _asked(self, *words: str) -> tuple[NDArray[np.float32], list[int]]:
+        """The vectors of a query's words, and the rows of those that are in the vocabulary."""
+        vectors = self.embed(words)
+        spelt = dict(zip(map(self._spelt, words), vectors, strict=True))
+        for word, vector in spelt.items():
+            if word not in self:
+                if not vector.any():
+                    raise unknown_word(word, self.index)
+                log.info(f"{word!r} is not in the vocabulary, so its vector is composed of its subwords")
+        return vectors, [self.index[word] for word in spelt if word in self]
 
     def head(self, limit: int | None) -> Self:
         """The first words, with all that these vectors carry from their run."""
@@ -116,7 +163,7 @@ class Vectors(Tabular):
         check_positive("limit", limit)
         known = self.provenance
         known = known and known._replace(frequencies=known.frequencies[:limit])
-        return type(self)(self.words[:limit], self.matrix[:limit], provenance=known)
+        return type(self)(self.words[:limit], self.matrix[:limit], provenance=known, subwords=self._subwords)
 
     def ids(self, words: Iterable[str], unknown: Literal["error", "extra"] = "error") -> NDArray[np.int32]:
         """Row numbers. With `unknown="extra"`, a word with no vector gets len(self): see `to_flax`."""
@@ -130,13 +177,13 @@ class Vectors(Tabular):
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine between two words."""
-        a, b = unit(self[first, second].astype(np.float64))
+        a, b = unit(self._asked(first, second)[0].astype(np.float64))
         return float(np.clip(a @ b, -1, 1))
 
     def nearest(self, query: str | ArrayLike, top: int = 10) -> Neighbours:
         """The words with the highest cosine to a vector, or to a word other than itself."""
-        asked = self.ids([query] if isinstance(query, str) else [])
-        target = self.matrix[asked[0]] if len(asked) else np.asarray(query, np.float32)
+        (target,), asked = self._asked(query) if isinstance(query, str) else ([query], [])
+        target = np.asarray(target, np.float32)
         if target.shape != (self.dim,) or not np.isfinite(target).all():
             raise GloveError(f"a query is a word or {self.dim} finite numbers")
         return self._best(self.unit @ unit(target), target, asked, top)
@@ -147,12 +194,12 @@ class Vectors(Tabular):
         Whichever rule ranks the answers, each comes with its cosine to b - a + c.
         """
         check_choice("method", method, METHODS)
-        asked = self.ids([a, b, c])
-        given = self.unit[asked]
+        vectors, asked = self._asked(a, b, c)
+        given = unit(vectors)
         toward, away = analogy_terms(given @ self.unit.T, method)
         return self._best(away[0] + toward[1] + toward[2], given[1] - given[0] + given[2], asked, top)
 
-    def _best(self, scores: Floats, target: Floats, excluded: NDArray[np.int32], top: int) -> Neighbours:
+    def _best(self, scores: Floats, target: Floats, excluded: list[int], top: int) -> Neighbours:
         check_positive("top", top)
         scores[excluded] = -np.inf
         place = min(top, len(self))

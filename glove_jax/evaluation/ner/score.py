@@ -37,11 +37,9 @@ def score_entities(vectors: Prepared, benchmark: EntitySet) -> EntityScore:
     from glove_jax.evaluation.ner.tagging import train_and_tag
 
     encoded, plain = _without_vectors(benchmark)
-    ids = np.fromiter(map(vectors.id, encoded.words), np.int64)
-    rows = LENGTH * unit(vectors.matrix[ids].astype(np.float32)) * (ids >= 0)[:, None]
-    dev_f1, found = train_and_tag(benchmark, encoded, rows)
+    dev_f1, found = train_and_tag(benchmark, encoded, LENGTH * unit(vectors.embed(encoded.words)[0]))
     tokens = [word for sentence in benchmark.test for word in sentence.words]
-    if not any(known := [vectors.id(word) >= 0 for word in tokens]):
+    if not any(known := vectors.embed(tokens)[1].tolist()):
         vectors.warn_uncovered(benchmark.name, tokens)
     samples = resampled(found)
     return EntityScore(
