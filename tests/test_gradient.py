@@ -16,7 +16,7 @@ from glove_jax.model.models import PLAIN
 from glove_jax.model.objective import Function
 from glove_jax.model.objectives import Glove, IvLBL, SkipGram, Softmax
 from glove_jax.model.penalty import Penalty
-from glove_jax.sharding import tiling
+from glove_jax.sharding import noise, tiling
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.layout import Batching
 from glove_jax.sharding.mesh import mesh_of
@@ -156,6 +156,29 @@ def test_sampled_noise_is_unbiased():
     rng = np.random.default_rng(0)
     errors = [np.stack(counts.gradient(params, objective, rng)[1][:2]) - exact for _ in range(100)]
     assert 0 < np.linalg.norm(np.mean(errors, 0)) < 0.15 * np.linalg.norm(errors[0])  # 1 / sqrt(100), roughly
+
+
+def test_sampled_noise_does_not_depend_on_the_devices_or_batches():
+    one, other = (
+        sharded(zipfian(False), *shape).gradient(random_params(), SkipGram(), np.random.default_rng(0))
+        for shape in [(2, 1), (5, 2)]
+    )
+    assert_close(one, other)
+
+
+@pytest.mark.parametrize("most_blocks", [3, 4096])
+def test_noise_finds_words_that_a_sum_in_float32_would_lose(monkeypatch, most_blocks):
+    monkeypatch.setattr(constants, "MOST_BLOCKS", most_blocks)
+    counts = sharded(zipfian(True), devices=1)
+    layout, weights = counts.layout, np.zeros((2, counts.layout.rows), np.float32)
+    weights[:, :WORDS] = np.where(np.arange(WORDS) < 8, 1e30, np.linspace(1e20, 9e21, WORDS))
+    found, rng = np.zeros(layout.rows), np.random.default_rng(0)
+    for _ in range(30):
+        blocks, others, stand_for = map(np.asarray, noise.draw(layout, weights, rng, counts.mesh))
+        np.add.at(found, others[blocks == 0][:, 0], stand_for[blocks == 0][:, 0] / 30)
+    outside = ~layout.dense[0, np.minimum(np.arange(layout.rows) // 8, len(layout.dense) - 1)]
+    assert outside.any() and not outside[0]  # the heavy words are in its tile
+    np.testing.assert_allclose(found, weights[0] * outside, rtol=0.25)
 
 
 @given(

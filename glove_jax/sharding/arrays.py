@@ -6,13 +6,14 @@ is all that a model or an optimiser sees.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from glove_jax.sharding.layout import Longs
 from glove_jax.sharding.mesh import AXIS, WHOLE, place
 
 SHORTEST_SPLIT = 64  # an array with no axis this long is whole on every device
@@ -72,30 +73,46 @@ def padded(tree: Any, mesh: Mesh) -> Any:
     return jax.tree.map(pad, tree)
 
 
-def to_mesh(tree: Any, mesh: Mesh) -> Any:
+class RowOrder(NamedTuple):
+    """Row k on the mesh is row `ids[k]` on the host, and zeros follow to make `rows` in all."""
+
+    ids: Longs
+    rows: int
+
+
+def to_mesh(tree: Any, mesh: Mesh, order: RowOrder | None = None) -> Any:
     """A padded tree from the host's arrays. Always a copy, since an epoch overwrites its state."""
 
     def send(array: Any) -> Padded:
-        spec, zeros = _split(array.shape, mesh)
-        if spec == WHOLE:
-            return Padded(jax.device_put(array.copy(), NamedSharding(mesh, WHOLE)), array.shape)
-        return Padded(place(np.pad(array, zeros), mesh, spec), array.shape)
+        shape = (order.rows, *array.shape[1:]) if order else array.shape
+        spec, zeros = _split(shape, mesh)
+        if order:
+            even = np.zeros(np.add(shape, [after for _, after in zeros] or 0), array.dtype)
+            np.take(array, order.ids, 0, trim(even, array.shape), mode="clip")  # "clip" writes in place
+        elif spec == WHOLE:
+            return Padded(jax.device_put(array.copy(), NamedSharding(mesh, WHOLE)), shape)
+        else:
+            even = np.pad(array, zeros)
+        return Padded(place(even, mesh, spec), shape)
 
     return jax.tree.map(send, tree)
 
 
-def to_host(tree: Any) -> Any:
-    """A padded tree as NumPy's arrays. Every process gets the whole of it, and must ask for it."""
+def to_host(tree: Any, order: RowOrder | None = None) -> Any:
+    """A padded tree as NumPy's arrays, each copied once. Every process gets it all, and must ask for it."""
 
     def fetch(leaf: Padded) -> Any:
         array = leaf.array
         if not array.is_fully_addressable:
             array = jax.device_put(array, NamedSharding(array.sharding.mesh, WHOLE))
-        if array.is_fully_replicated:
+        if array.is_fully_replicated and not order:
             return trim(jax.device_get(array), leaf.shape).copy()
-        host = np.empty(array.shape, array.dtype)
-        for shard in array.addressable_shards:  # one at a time: the array would keep a joined copy
-            host[shard.index] = shard.data
-        return trim(host, leaf.shape)
+        host, rows = np.empty(array.shape, array.dtype), np.arange(len(array))
+        if order:
+            rows[: len(order.ids)] = order.ids
+        # A shard at a time, since the array would keep a joined copy.
+        for shard in array.addressable_shards[: 1 if array.is_fully_replicated else None]:
+            host[rows[shard.index[0]], *shard.index[1:]] = shard.data
+        return np.ascontiguousarray(trim(host, (len(order.ids), *leaf.shape[1:]) if order else leaf.shape))
 
     return map_padded(fetch, tree)

@@ -47,7 +47,6 @@ class ShardedCounts:
         self.launching = _LOCKS.setdefault(mesh, threading.RLock())
         self.cells, self.totals = layout.cells, layout.totals
         self.corner = Corner(layout.order[: len(layout.corner)], layout.corner)
-        self._ranks = np.argsort(layout.order).astype(np.int32)
         self._streams = [kind for kind in (tiles, segments) if isinstance(kind, Stream)]
         total = np.asarray(layout.totals[0].sum(dtype=np.float64), np.float32)
         whole = place((self._by_rank(layout.totals), total), mesh, WHOLE)
@@ -58,32 +57,21 @@ class ShardedCounts:
         order, other = self.layout.order.astype(np.int32), copy.copy(self)
         # Rows of padding have no cells, so any word may stand in them.
         ids = np.pad(order, (0, self.layout.rows - len(order)))
-        ranks = np.pad(self._ranks, (0, -len(order) % self.mesh.size))
+        ranks = np.pad(np.argsort(order).astype(np.int32), (0, -len(order) % self.mesh.size))
         other._data = self._data._replace(**place({"ids": ids, "ranks": ranks}, self.mesh, WHOLE))
         return other
 
     def to_mesh(self, tree: Any) -> Any:
         """While words are ranked, every array must have a row to a word."""
-
-        def send(array: Any) -> Any:
-            if self._data.ids is None:
-                ranked = np.zeros((self.layout.rows, *array.shape[1:]), array.dtype)
-                np.take(
-                    array, self.layout.order, 0, ranked[: len(array)], mode="clip"
-                )  # "clip" writes in place
-                array = ranked
-            return arrays.to_mesh(array, self.mesh)
-
-        return jax.tree.map(send, tree)
+        return arrays.to_mesh(tree, self.mesh, self._order)
 
     def to_host(self, tree: Any) -> Any:
         """The inverse of `to_mesh`. Every process gets the whole tree, and must ask for it."""
+        return arrays.to_host(tree, self._order)
 
-        def fetch(leaf: arrays.Padded) -> Any:
-            array = arrays.to_host(leaf)
-            return array[self._ranks] if self._data.ids is None else array
-
-        return arrays.map_padded(fetch, tree)
+    @property
+    def _order(self) -> arrays.RowOrder | None:
+        return arrays.RowOrder(self.layout.order, self.layout.rows) if self._data.ids is None else None
 
     @property
     def is_streamed(self) -> bool:
@@ -102,11 +90,10 @@ class ShardedCounts:
         data = self._data._replace(shifts=place(shifts, self.mesh, SPLIT))
         if sums_all_cells(objective):
             weights = self._by_rank(weights_of(objective, self.totals))
-            draws = noise.draw(self.layout, weights[:, : len(self.vocabulary)], rng)
-            data = data._replace(
-                draws=place(draws, self.mesh, SPLIT), noise_weights=place(weights, self.mesh, WHOLE)
-            )
+            data = data._replace(noise_weights=place(weights, self.mesh, WHOLE))
         with self.launching, ExitStack() as stack:
+            if data.noise_weights is not None:
+                data = data._replace(draws=noise.draw(self.layout, data.noise_weights, rng, self.mesh))
             for stream, own in zip(self._streams, shifts, strict=False):
                 stack.enter_context(stream.reading(order.ravel(), own))
             yield data
@@ -115,11 +102,11 @@ class ShardedCounts:
         self, params: Params, objective: Objective, rng: np.random.Generator | None = None
     ) -> tuple[float, Params]:
         """The objective over all of X at fixed parameters, and its gradient, on the host."""
-        order = np.arange(self.layout.minibatches, dtype=np.int32)
+        order, trace = np.arange(self.layout.minibatches, dtype=np.int32), trace_hash(objective)
+        on_mesh = self.to_mesh(params)
         with self.reading(objective, order, rng) as data:
-            on_mesh = self.to_mesh(params)
-            loss, grads = _gradient(on_mesh, data, objective, order, self.mesh, trace_hash(objective))
-            return float(loss), self.to_host(grads)
+            loss, grads = jax.block_until_ready(_gradient(on_mesh, data, objective, order, self.mesh, trace))
+        return float(loss), self.to_host(grads)
 
 
 @jax.jit(static_argnames=("mesh", "trace"))

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import jax
+
 from glove_jax._support.errors import GloveError
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import evaluate
+from glove_jax.evaluation.scores import Scores
 from glove_jax.runs import Run
 from glove_jax.runs.metrics import Record
 from glove_jax.vectors.vectors import Vectors
@@ -35,7 +38,7 @@ class Monitor:
 
     def after_epoch(self, record: Record, is_last: bool, vectors: Callable[[], Vectors]) -> None:
         if any(self.benchmarks) and (is_last or (self.eval_every and record["epoch"] % self.eval_every == 0)):
-            scores = evaluate(vectors(), *self.benchmarks)
+            scores = self._scores(vectors())
             record["scores"], self._final_scores = scores.summary(), scores
         if self.on_epoch:
             self.on_epoch(record, vectors)
@@ -43,5 +46,9 @@ class Monitor:
     def scored(self, run: Run) -> Run:
         """The finished run, with its scores. Each run needs a Monitor of its own."""
         if any(self.benchmarks):
-            run.scores = self._final_scores or evaluate(run.vectors, *self.benchmarks)
+            run.scores = self._final_scores or self._scores(run.vectors)
         return run
+
+    def _scores(self, vectors: Vectors) -> Scores:
+        """On a CPU, NumPy's search for analogies is the quicker."""
+        return evaluate(vectors, *self.benchmarks, with_jax=jax.default_backend() != "cpu")
