@@ -22,16 +22,21 @@ KNEE, TAIL = 8000, 1.7  # as in English, frequency falls as 1 / rank, and faster
 LINE = 1000  # tokens
 
 
+def zipfian_shares(words: int) -> np.ndarray:
+    """Of the tokens, by rank."""
+    ranks = np.arange(1, words + 1)
+    odds = np.minimum(1, KNEE / ranks) ** (TAIL - 1) / ranks
+    return odds / odds.sum()
+
+
 def write_zipfian(path: Path, tokens: int, words: int | list[str]) -> None:
     """Append independent draws of these words, or of this many made-up ones. They have no meaning."""
     spellings = np.array([f"w{k}" for k in range(words)] if isinstance(words, int) else words, object)
-    ranks = np.arange(1, len(spellings) + 1)
-    odds = np.minimum(1, KNEE / ranks) ** (TAIL - 1) / ranks
-    rng = np.random.default_rng(0)
+    shares, rng = zipfian_shares(len(spellings)), np.random.default_rng(0)
     with path.open("a", encoding="utf-8") as file:
         for first in range(0, tokens // LINE, 10_000):
             lines = min(10_000, tokens // LINE - first)
-            ids = rng.permutation(np.repeat(ranks - 1, rng.multinomial(lines * LINE, odds / odds.sum())))
+            ids = rng.permutation(np.repeat(np.arange(len(shares)), rng.multinomial(lines * LINE, shares)))
             file.writelines(" ".join(line) + "\n" for line in spellings[ids].reshape(lines, LINE).tolist())
 
 

@@ -77,8 +77,10 @@ def test_the_account_of_an_epoch_runs(monkeypatch, capsys, corpus):
 def test_the_accelerator_experiment_times_a_right_gradient_and_stops_at_a_wrong_one(monkeypatch, capsys):
     flags = ["--words", "300", "--dim", "4", "--devices", "2", "--objectives", "glove", "--factors", "1"]
     accelerator.main(flags)
-    *_, objective, resident, streamed = capsys.readouterr().out.splitlines()[-1].strip("|").split("|")
-    assert objective == " `glove` " and min(float(resident), float(streamed)) > 0
+    *_, row, _, _, analogies = (said := capsys.readouterr().out).splitlines()
+    words, _, objective, resident, streamed = row.strip("|").split("|")
+    assert (words, objective) == (" 300 ", " `glove` ") and min(float(resident), float(streamed)) > 0
+    assert "export GLOVE_JAX_BATCHES=1,16,1" in said and "100 of 100" in analogies
     monkeypatch.setattr(accelerator, "Glove", lambda: glove_jax.objectives.Glove(x_max=101))
     with pytest.raises(SystemExit, match="nothing is timed"):
         accelerator.main(flags)

@@ -80,6 +80,35 @@ def test_a_layout_that_is_cut_short_is_one_clear_error(tmp_path, counts):
         glove_jax.train(counts, out=tmp_path, on_epoch=cut, **SMALL)
 
 
+def test_streaming_is_refused_before_the_layout_is_written_if_jax_began_without_a_cpu(counts):
+    def local_devices(*process, backend=None):
+        if backend:
+            raise RuntimeError(f"Unknown backend {backend}")
+        return jax.devices()
+
+    with (
+        streaming(),
+        mock.patch.object(jax, "local_devices", local_devices),
+        mock.patch.object(placement.LayoutCache, "write", pytest.fail),
+        pytest.raises(GloveError, match="JAX_PLATFORMS"),
+    ):
+        glove_jax.train(counts, **SMALL)
+
+
+def test_batch_sizes_can_be_given_and_change_only_the_rounding(monkeypatch, wide):
+    options = SMALL | {"min_count": 1, "init": "random"}
+    expected = glove_jax.train(wide, **options)
+    monkeypatch.setenv("GLOVE_JAX_BATCHES", "3,50,7")
+    with mock.patch.object(placement, "Tiling", wraps=placement.Tiling) as laying_out:
+        found = glove_jax.train(wide, **options)
+    assert laying_out.call_args.args[2] == (2, 3, 50, 7)
+    np.testing.assert_allclose(found.vectors.matrix, expected.vectors.matrix, atol=2e-4)
+    for wrong in "3,50", "0,1,1", "a,b,c":
+        monkeypatch.setenv("GLOVE_JAX_BATCHES", wrong)
+        with pytest.raises(GloveError, match="three sizes"):
+            glove_jax.train(wide, **options)
+
+
 def test_memory_decides_the_devices_and_the_streaming(counts, capsys):
     def train(spare):
         with mock.patch("glove_jax._support.budget.resident", return_value=0):
@@ -108,7 +137,7 @@ def test_an_accelerator_streams_what_it_cannot_hold_and_refuses_a_model_that_it_
         )
         return mock.Mock(local_devices=[device], size=1, **{"devices.flat": [device]})
 
-    both = 6 * model.table + layout.nbytes
+    both = model.on_accelerator(1) + layout.nbytes
     assert [
         capacity.placement(model, layout.nbytes, gpu(both + more), budget).streamed for more in (9, -9)
     ] == [

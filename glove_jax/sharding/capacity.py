@@ -11,8 +11,9 @@ from jax.sharding import Mesh
 from glove_jax._support.budget import Budget
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import size_text
+from glove_jax.model import constants
 from glove_jax.model.biases import FEATURE_DIMS
-from glove_jax.sharding.mesh import on_cpu
+from glove_jax.sharding.mesh import batch_sizes, on_cpu
 from glove_jax.sharding.stream import PIECE_BYTES, PIECES_IN_HAND
 
 TABLES_PER_DEVICE = 2  # the gathered parameters and their gradient
@@ -20,9 +21,9 @@ SPLIT_TABLES = 4  # the parameters, the optimiser's state, and their copies in a
 HOST_TABLES = 4  # beside accelerators: a checkpoint, and Orbax's copy of it
 COMPILER_BYTES = 300_000_000  # XLA's compiler and Orbax, once they have run, or the init's dense corner
 CORNER_BYTES = 100_000_000  # for each further init at the same time
-ACCELERATOR_PIECE_BYTES = 70_000_000  # a batch of 128 tiles with two sides
 BYTES_PER_WORD = 100  # its totals, its rank and so on
 DEVICE_SHARE = 0.8  # of an accelerator's memory that we plan to use
+EDGE = constants.TILE_EDGES[-1]
 
 
 class Footprint(NamedTuple):
@@ -46,13 +47,31 @@ class Footprint(NamedTuple):
         runs, devices = self.shares * self.points, self.shares * devices
         tables = runs * (self.extra_tables + (SPLIT_TABLES if cpu else HOST_TABLES))
         tables += TABLES_PER_DEVICE * devices if cpu else 0
-        pieces = PIECES_IN_HAND * (PIECE_BYTES + (PIECE_BYTES if cpu else ACCELERATOR_PIECE_BYTES))
+        pieces = PIECES_IN_HAND * sum(max(PIECE_BYTES, batch) for batch in _batch_bytes(cpu))
         others = COMPILER_BYTES + (runs - 1) * CORNER_BYTES + pieces * devices + BYTES_PER_WORD * self.words
         return tables * self._replace(dim=max(self.dim, FEATURE_DIMS)).table + others
 
     def on_accelerator(self, devices: int) -> int:
+        """On each of these devices, beside the layout. experiments/h100.py checks it against the compiler."""
         split = self.points * (SPLIT_TABLES + self.extra_tables)
-        return round(self.table * (TABLES_PER_DEVICE + split / devices))
+        reordered = self.extra_tables > 0 and devices > 1  # one more whole table, in vocabulary order
+        tables = TABLES_PER_DEVICE + reordered + split / devices
+        return round(self.table * tables) + self._scratch + BYTES_PER_WORD * self.words
+
+    @property
+    def _scratch(self) -> int:
+        """Of a batch on an accelerator: on both sides, three blocks of rows and three of cells to a tile."""
+        tiles, _, draws = batch_sizes(cpu=False)
+        blocks, width = -(-self.words // EDGE), self.dim + 2
+        for_tiles = min(tiles, blocks**2) * 3 * (width + EDGE)
+        for_draws = min(draws, blocks) * (2 * width + 3 * constants.NOISE_SAMPLES)
+        return 8 * EDGE * max(for_tiles, for_draws)
+
+
+def _batch_bytes(cpu: bool) -> tuple[int, int]:
+    """Of tiles and of segments, with two sides."""
+    tiles, segments, _ = batch_sizes(cpu)
+    return 8 * tiles * EDGE**2, 12 * segments * constants.LONGEST_SEGMENT
 
 
 def most_cpu_devices(footprint: Footprint, budget: Budget) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Generator
 from typing import Any
 
@@ -16,6 +17,7 @@ from glove_jax.sharding.layout import Batching
 AXIS = "devices"
 SPLIT = PartitionSpec(AXIS)  # by words for parameters and optimiser state, by shares for counts
 WHOLE = PartitionSpec()
+BATCHES_VARIABLE = "GLOVE_JAX_BATCHES"  # for the sizes that experiments/accelerator.py finds
 
 
 def mesh_of(devices: Any) -> Mesh:
@@ -41,9 +43,17 @@ def on_cpu(mesh: Mesh) -> bool:
     return mesh.devices.flat[0].platform == "cpu"
 
 
+def batch_sizes(cpu: bool) -> tuple[int, ...]:
+    """Of tiles, segments and draws. A CPU's should stay in its cache; an accelerator wants few launches."""
+    if not (given := os.environ.get(BATCHES_VARIABLE)):
+        return (1, 16, 1) if cpu else (128, 8192, 256)
+    if not re.fullmatch(r"([1-9][0-9]{0,8},){3}", f"{given},"):
+        raise GloveError(f"{BATCHES_VARIABLE} must be three sizes, such as 128,8192,256, not {given!r}")
+    return tuple(map(int, given.split(",")))
+
+
 def batching_for(mesh: Mesh) -> Batching:
-    """A CPU wants batches that stay in its cache; an accelerator wants few, large launches."""
-    return Batching(mesh.size, 1, 16, 1) if on_cpu(mesh) else Batching(mesh.size, 128, 8192, 256)
+    return Batching(mesh.size, *batch_sizes(on_cpu(mesh)))
 
 
 def place(tree: Any, mesh: Mesh, spec: PartitionSpec) -> Any:

@@ -20,6 +20,7 @@ from glove_jax.sharding import capacity
 from glove_jax.sharding.cache import LayoutCache
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.mesh import available_devices, batching_for, mesh_of, on_cpu, reporting_memory
+from glove_jax.sharding.stream import check_can_stream
 from glove_jax.sharding.tiling import Tiling
 from glove_jax.version import __version__
 
@@ -86,6 +87,9 @@ def shard_counts_on_each(
         tiling = Tiling(subsample(counts, sample, budget), minibatches, batching, budget)
     layout = tiling.layout if tiling else cache.layout()
     placement = capacity.placement(footprint, layout.nbytes, mesh, budget)
+
+    if placement.streamed:
+        check_can_stream()
 
     disk = RUN_TABLES * footprint.table if budget.folder else 0
     if tiling and placement.on_disk:

@@ -21,6 +21,16 @@ PIECE_BYTES = 4_000_000  # or one batch, if that is more
 PIECES_IN_HAND = 3  # two buffers, and the epoch's own copy
 
 
+def check_can_stream() -> None:
+    """JAX hands a callback its arguments on a CPU device."""
+    try:
+        jax.local_devices(backend="cpu")
+    except RuntimeError as error:
+        raise GloveError(
+            "the counts must be streamed, which needs cpu at the end of JAX_PLATFORMS"
+        ) from error
+
+
 def batches_in_a_piece(specs: Any) -> int:
     leading = specs[0].shape
     return min(
