@@ -90,3 +90,20 @@ def test_the_init_fits_a_loss_with_another_target(loss):
     counts = counts_of(np.full((20, 20), 7.0))
     run = glove_jax.train(counts, objective=lambda s, cell: loss(s - 9), dim=8, epochs=0, devices=2)
     np.testing.assert_allclose(oracles.predictions(run.params), 9, atol=0.01)
+
+
+@pytest.mark.parametrize("objective", ["sgns", "ivlbl", "softmax"])
+def test_the_spectral_init_starts_from_pmi(counts, objective):
+    def start(init, dim=8):
+        return glove_jax.train(counts, objective=objective, init=init, dim=dim, sample=0, epochs=0, devices=1)
+
+    plain, spectral = start("fitted"), start("spectral")
+    matrix = counts.to_scipy().toarray()
+    expected, prior = np.outer(matrix.sum(1), matrix.sum(0)) / matrix.sum(), matrix[matrix > 0].mean()
+    pmi = np.log((matrix + prior) / (expected + prior))[:40, :40]
+    first = objective != "ivlbl"  # the others keep a bias in their first dimension
+    products = spectral.params.word[:40, first:] @ spectral.params.context[:40, first:].T
+    assert np.corrcoef(products.ravel(), pmi.ravel())[0, 1] > 0.8
+    assert spectral.config["start"]["loss"] < plain.config["start"]["loss"]
+    assert np.array_equal(spectral.params.context_bias, plain.params.context_bias)
+    assert np.isfinite(start("spectral", dim=1).vectors.matrix).all()

@@ -20,6 +20,7 @@ ByWord = Float[np.ndarray, " words"]
 class Contrastive(Objective):
     default_sample = 5e-5
     fixed_biases: ClassVar[tuple[str, ...]] = ()  # the fields of Params that stay as they start
+    bias_dims: ClassVar[int] = 0  # the first dimensions, that `independent` spends on a bias
 
     def plain_biases(self, totals: Totals) -> Totals:
         """b and b~ for vectors near zero, under `--init random`."""

@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 from glove_jax._support.errors import GloveError
 from glove_jax.model import constants
 from glove_jax.model.biases import Features, Pair, fit_biases
-from glove_jax.model.contrastive import Contrastive
+from glove_jax.model.contrastive import Contrastive, shares
 from glove_jax.model.objective import Cell, Objective, Totals, slopes, sums_all_cells
 from glove_jax.model.params import Params
 from glove_jax.model.probes import is_parabola, trace_hash
@@ -98,6 +98,29 @@ def fitted_init(
     accumulator = constants.ACCUMULATOR * mean_weight**2 / dim
     is_whole_loss = squares.is_exact and not sums_all_cells(objective)
     return Init(params, accumulator, weight_decay, mean_weight, loss if is_whole_loss else None)
+
+
+def spectral_init(
+    counts: Cooccurrences, objective: Objective, dim: int, seed: int, known: Known | None
+) -> Init:
+    """The fitted init, with principal vectors for word2vec's objectives too: those of the corner's PMI.
+
+    With E the counts that independent words would have, and a the mean count, the target is
+    ln((X + a) / (E + a)). Its weight is sqrt((X + a)(E + a)), near the loss's curvature between E and X.
+    """
+    init = fitted_init(counts, objective, dim, seed, known)
+    if known or not isinstance(objective, Contrastive) or dim == objective.bias_dims:
+        return init
+    (ids, seen), totals, prior = counts.corner, counts.totals, _mean_count(counts)
+    seen, expected = seen + prior, np.outer(totals[0, ids], shares(totals[1])[ids]) + prior
+    weights = np.sqrt(seen / prior * (expected / prior))  # in mean counts, which float32 can hold
+    with jax.default_device(counts.mesh.local_devices[0]):
+        weights, residuals = jax.device_put((weights, weights * np.log(seen / expected)))
+        word, context, _ = principal_vectors(weights, residuals, dim - objective.bias_dims, seed)
+    for array, principal in (init.params.word, word), (init.params.context, context):
+        array[:, objective.bias_dims :] *= constants.NOISE_BESIDE_PRINCIPAL
+        array[ids, objective.bias_dims :] += principal
+    return init
 
 
 def noise_level(counts: Cooccurrences) -> float:

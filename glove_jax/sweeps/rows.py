@@ -112,4 +112,4 @@ def _is_field(name: str) -> bool:
 
 def note_for(axes: Sequence[str], inits: Iterable[str]) -> str:
     compares_losses = any(name == "objective" or _is_field(name) for name in axes) and "init" not in axes
-    return CONFOUNDED if compares_losses and "fitted" in inits else ""
+    return CONFOUNDED if compares_losses and set(inits) & {"fitted", "spectral"} else ""

@@ -86,8 +86,8 @@ class Recipe:
             raise GloveError("learning_rate is for the default optimiser: give your own its rate directly")
         if given.tied and self.own_model is not PLAIN:
             raise GloveError("tied is a model too: give either it or model")
-        if not self.model.takes_init and (self.pretrained or given.init == "fitted"):
-            option = "init_from" if self.pretrained else 'init="fitted"'
+        if not self.model.takes_init and (self.pretrained or given.init in ("fitted", "spectral")):
+            option = "init_from" if self.pretrained else f'init="{given.init}"'
             raise GloveError(
                 f"{option} cannot reach this model: give its __call__ an argument for the first Params"
             )

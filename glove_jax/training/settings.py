@@ -38,8 +38,9 @@ class TrainSettings(Options):
     init: str | None = option(
         None,
         str,
-        "fitted to the objective (default); or the paper's, which is the one for ablations",
-        choices=("fitted", "random"),
+        "fitted to the objective (default); the same, but from PMI for word2vec's objectives; "
+        "or the paper's, which is the one for ablations",
+        choices=("fitted", "spectral", "random"),
     )
     updates: int | None = option(None, int, "in an epoch (default: from the counts)", least=1, most=1024)
     weight_decay: float | None = option(

@@ -6,7 +6,7 @@ import jax
 from jax.sharding import Mesh
 
 from glove_jax._support.progress import log
-from glove_jax.model.init import Init, fitted_init, random_init
+from glove_jax.model.init import Init, fitted_init, random_init, spectral_init
 from glove_jax.model.models import PLAIN, Model, Variables
 from glove_jax.model.optimizer import Optimizer
 from glove_jax.model.params import Params
@@ -30,7 +30,8 @@ def init_for(counts: ShardedCounts, recipe: Recipe) -> Init:
         log.info(f"{known.mask.sum():,} of {len(known.mask):,} words start from --init-from")
     if recipe.init == "random":
         return random_init(counts.totals, recipe.objective, dim, seed, known)
-    return fitted_init(counts, recipe.objective, dim, seed, known)
+    make = spectral_init if recipe.init == "spectral" else fitted_init
+    return make(counts, recipe.objective, dim, seed, known)
 
 
 def first_state(

@@ -90,7 +90,8 @@ def train(
             that is the first Params, as `init` and `init_from` make them.
         tied: Make W and W~ one matrix.
         subwords: After training, fit character n-grams. They improve the vectors, and give one to any word.
-        init: "fitted" to the objective, or "random" as in the paper, which is the one for ablations.
+        init: "fitted" to the objective; "spectral", which also starts word2vec's objectives from PMI; or
+            "random" as in the paper, which is the one for ablations.
         init_from: Vectors to start from, matched by word.
         anchor: How firmly to tie the result to `init_from`.
         seed: Decides the init and the order of minibatches.

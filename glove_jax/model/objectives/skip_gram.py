@@ -24,6 +24,7 @@ class SkipGram(Contrastive, name="sgns"):
     smoothing: float = option(0.75, float, "noise follows frequency to this power", least=0, most=2)
 
     fixed_biases = ("word_bias", "context_bias")
+    bias_dims = 1
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
         return cell.count * (
@@ -52,6 +53,7 @@ class IvLBL(SkipGram, name="ivlbl"):
     """
 
     fixed_biases = ("word_bias",)
+    bias_dims = 0
 
     def independent(self, params: Params, totals: Totals) -> Params:
         return params._replace(context_bias=self.log_odds(totals))

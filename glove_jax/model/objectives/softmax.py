@@ -23,6 +23,7 @@ class Softmax(Contrastive, name="softmax"):
 
     default_rate = 1.0
     fixed_biases = ("context_bias",)
+    bias_dims = 1
 
     def __call__(self, prediction: Array, cell: Cell) -> Array:
         return -cell.count * (prediction + jnp.log(cell.context_total / cell.total))
