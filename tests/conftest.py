@@ -17,6 +17,7 @@ import object_servers
 import pytest
 
 import glove_jax
+from glove_jax._support import leases
 from glove_jax.cli.main import main
 
 hypothesis.settings.register_profile(
@@ -128,6 +129,14 @@ def compilations(caplog):
     jax.config.update("jax_log_compiles", False)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_cloud():
+    """A test that names a bucket by mistake finds a closed local port."""
+    with pytest.MonkeyPatch.context() as patch:
+        object_servers.aim(patch, *object_servers.free_ports(1), attempts=1)
+        yield
+
+
 @pytest.fixture(scope="session")
 def s3_port(tmp_path_factory):
     if not object_servers.WEED:
@@ -147,6 +156,8 @@ def bucket(request, monkeypatch):
     """An empty folder in a bucket: on SeaweedFS if it is installed, or else on the emulator for gs://."""
     scheme = getattr(request, "param", "s3" if object_servers.WEED else "gs")
     object_servers.aim(monkeypatch, port := request.getfixturevalue(f"{scheme}_port"))
+    monkeypatch.setattr(leases, "PAUSE", 0)
+    monkeypatch.setattr(leases, "LOOK", 0.05)
     return object_servers.Bucket(scheme, port)
 
 

@@ -19,6 +19,8 @@ from glove_jax._support.buckets import BucketPath
 HOST, BUCKET = "127.0.0.1", "tests"
 WEED = shutil.which(os.environ.get("WEED", "weed"))  # SeaweedFS
 USERS = {"admin": ["Admin"], "writer": ["Read", "List", "Write"], "reader": ["Read", "List"]}
+on_both = pytest.mark.parametrize("bucket", ["s3", "gs"], indirect=True)
+on_s3 = pytest.mark.parametrize("bucket", ["s3"], indirect=True)  # the emulator has no users, and is slow
 _numbers = itertools.count()
 
 

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import zipfile
 from pathlib import Path
@@ -17,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from object_servers import aim, dropping, free_ports
+from object_servers import aim, dropping, free_ports, on_both, on_s3
 
 import glove_jax
 from glove_jax import BucketError, Counts, GloveError, Vectors
@@ -27,8 +26,6 @@ from glove_jax._support.errors import Busy
 from glove_jax._support.files import locked, staged
 from glove_jax._support.scratch import scratch
 
-on_both = pytest.mark.parametrize("bucket", ["s3", "gs"], indirect=True)
-on_s3 = pytest.mark.parametrize("bucket", ["s3"], indirect=True)
 VECTORS = Vectors(["a", "b", "é"], np.eye(3))
 
 
@@ -201,33 +198,22 @@ def test_a_missing_client_names_its_extra(refused, url, extra):
         assert extra in refused("count", "absent", "--out", url)
 
 
-def test_a_live_writer_is_refused_or_waited_for(bucket, monkeypatch):
+def test_a_live_writer_keeps_others_out(bucket, monkeypatch):
     monkeypatch.setattr(leases, "RENEWAL", 0.05)
-    monkeypatch.setattr(leases, "LOOK", 0.05)
-    folder, order = as_path(bucket.url), []
-
-    def wait():
-        with leases.leased(folder / ".lock", folder, wait=True):
-            order.append("second")
-
-    with locked(folder, folder):
-        (waiting := threading.Thread(target=wait)).start()
-        with pytest.raises(Busy, match="another process is writing"), locked(folder, folder):
-            pass
-        order.append("first")
-    waiting.join()
-    assert order == ["first", "second"] and not bucket.objects()
+    folder = as_path(bucket.url)
+    with locked(folder, folder), pytest.raises(Busy, match="another process is"), locked(folder, folder):
+        pass
+    assert not bucket.objects()
 
 
 @pytest.mark.parametrize("clock", [-3600, 3600])
 def test_a_dead_writer_is_replaced_and_one_that_was_replaced_stops(bucket, monkeypatch, clock):
     monkeypatch.setattr(leases, "LIFE", 0.1)
-    monkeypatch.setattr(leases, "LOOK", 0.05)
     folder, anothers = as_path(bucket.url), {".lock": f"another {time.time() + clock}".encode()}
     bucket.fill(anothers)
     with locked(folder, folder):
         bucket.fill(anothers)
-        with pytest.raises(BucketError, match="has taken over"), staged(folder / "file", True) as new:
+        with pytest.raises(Busy, match="has taken over"), staged(folder / "file", True) as new:
             new.touch()
     assert bucket.objects() == anothers
 

@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(
     r"```python\n(?P<python>(?s:.*?))```|^    glove-jax (?P<command>(?:.*\\\n)*.*)", re.MULTILINE
 )
-ELSEWHERE = ("wiki17m", "tcp://")  # measurements, and clusters, which have tests of their own
+ELSEWHERE = ("wiki17m", "://")  # measurements; and clusters and buckets, which have tests of their own
 TAGGED = "ice B-X\nis O\n\nthe O\nfrog B-Y\n\n" * 10
 
 

@@ -52,7 +52,7 @@ class BucketPath(_ConcretePath):
     _listed: str | None = None  # "file" or "directory" if it came from `iterdir`, which saves a request
 
     def __str__(self) -> str:
-        return f"{self.parts[0]}//{self._key}"
+        return "/".join(self.parts).replace("/", "//", 1)
 
     @property
     def _key(self) -> str:

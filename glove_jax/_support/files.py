@@ -300,10 +300,10 @@ def _staged_for_bucket(target: BucketPath, overwrite: bool) -> Generator[Path]:
             _check_empty(target, overwrite, is_file=False)
         yield (new := folder / target.name)
         try:
-            if not overwrite or new.is_dir():  # again, as nothing has kept other writers out
-                _check_empty(target, overwrite, new.is_file())
+            if not overwrite and (target.is_file() or _holds_something(target)):
+                raise Busy(f"another process has written {target} meanwhile")
             transfers.upload(new, target)
-        except (BucketError, GloveError) as error:
+        except (BucketError, Busy) as error:
             if not overwrite:
                 kept = shutil.move(new, tempfile.mkdtemp(prefix="glove-jax-unsent-"))
                 error.args = (f"{error}; the output is kept in {kept}",)

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from glove_jax._support.errors import BucketError, Busy
-from glove_jax._support.progress import log
 
 RENEWAL = 4.0  # seconds. Google allows one write a second to an object
 LIFE = 20.0  # seconds without a renewal, after which the holder counts as dead
 LOOK = 1.0  # seconds between looks at another's lease
+PAUSE = 0.3  # seconds, at least, between writing a lease and trusting it
 
 _held: dict[Path, tuple[Path, str]] = {}  # for each folder, its lease and our name in it
 
@@ -46,25 +46,22 @@ def _is_alive(lease: Path) -> bool:
     return False
 
 
-def _take(lease: Path, holder: str, wait: bool) -> bool:
+def _take(lease: Path, holder: str) -> bool:
+    """Of those that find it free together, the last to write has it. Each gives the others time to write."""
     if _is_alive(lease):
         return False
+    started = time.monotonic()
     _renew(lease, holder)
-    if wait:  # of those that began together, the last to write is the holder
-        time.sleep(LOOK)
+    time.sleep(PAUSE + 3 * (time.monotonic() - started))
     return _names(lease, holder)
 
 
 @contextmanager
-def leased(lease: Path, folder: Path, wait: bool = False) -> Generator[None]:
-    """Be the writer of `folder`. If it has a live one, refuse, or `wait` for that to finish."""
+def leased(lease: Path, folder: Path) -> Generator[None]:
+    """Be the writer of `folder`, unless it has a live one."""
     holder, done = uuid.uuid4().hex, threading.Event()
-    if not _take(lease, holder, wait):
-        if not wait:
-            raise Busy(f"another process is writing {folder}")
-        log.info(f"waiting for another process to write {folder}")
-        while not _take(lease, holder, wait):
-            pass
+    if not _take(lease, holder):
+        raise Busy(f"another process is writing {folder}")
 
     def renew() -> None:
         while not done.wait(RENEWAL):
@@ -86,7 +83,7 @@ def leased(lease: Path, folder: Path, wait: bool = False) -> Generator[None]:
 
 
 def check_held(path: Path) -> None:
-    """Refuse to write in a folder that we were silent about for so long that another process took it."""
+    """Refuse to write in a folder whose lease we have lost, as after a long silence."""
     for folder in path, *path.parents:
         if (held := _held.get(folder)) and not _names(*held):
-            raise BucketError(f"another process has taken over {folder}, so this one stops")
+            raise Busy(f"another process has taken over {folder}")

@@ -6,11 +6,11 @@ So a folder's upload begins with a list of its files, and the folder is whole on
 import json
 import os
 import shutil
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Iterable
 from contextlib import contextmanager
 from pathlib import Path
 
-from glove_jax._support.buckets import BucketPath
+from glove_jax._support.buckets import BLOCK, BucketPath
 from glove_jax._support.errors import GloveError
 from glove_jax._support.leases import check_held
 from glove_jax._support.scratch import temporary
@@ -46,8 +46,9 @@ def _manifest_last(names: Collection[str]) -> list[str]:
     return sorted(set(names) - {LIST_FILE}, key=lambda name: (name.endswith(".json"), name))
 
 
-def upload(local: Path, target: BucketPath) -> None:
+def upload(local: Path, target: Path) -> None:
     """Send a file, or a folder to a place that holds at most an earlier attempt."""
+    assert isinstance(target, BucketPath)
     check_held(target)
     if local.is_file():
         target.put(local)
@@ -110,6 +111,17 @@ def fetched_folder(folder: Path, only: Collection[str] | None = None) -> Generat
             if only is None or name in only:
                 (folder / name).get(local / name)
         yield local
+
+
+def fetch_ranges(file: BucketPath, local: Path, ranges: Iterable[range]) -> None:
+    """Make a file of the same size that has only these bytes."""
+    local.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("rb") as source, local.open("wb") as copy:
+        copy.truncate(source.seek(0, os.SEEK_END))
+        for wanted in ranges:
+            copy.seek(source.seek(wanted.start))
+            for at in wanted[::BLOCK]:
+                copy.write(source.read(min(BLOCK, wanted.stop - at)))
 
 
 @contextmanager

@@ -61,6 +61,7 @@ def show_run(args: Namespace, run: Any) -> None:
 def register(commands: Commands) -> None:
     parser = add_command(commands, "train", train)
     parser.add_argument("--out", required=True, metavar="RUN", help="a folder; the same command resumes it")
+    parser.add_argument("--tensorboard", action="store_true", help="log the curves and settings in RUN")
     add_training(parser)
     add_flags(parser, "on several hosts", Launch)
 
@@ -70,7 +71,9 @@ def train(args: Namespace) -> None:
     from glove_jax.training.train import train
 
     try:
-        show_run(args, train(args.input, **training(args), **given(args, Launch)))
+        show_run(
+            args, train(args.input, tensorboard=args.tensorboard, **training(args), **given(args, Launch))
+        )
     except PeerLost:
         if "coordinator" in args:
             atexit.register(os._exit, 1)  # before JAX's own exit, which would wait for the lost process

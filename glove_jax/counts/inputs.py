@@ -10,7 +10,7 @@ from typing import Any
 
 from glove_jax._support.buckets import as_path
 from glove_jax._support.budget import Budget, Resources
-from glove_jax._support.errors import GloveError
+from glove_jax._support.errors import Busy, GloveError
 from glove_jax._support.files import PathLike, writing
 from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST, has_saved
 from glove_jax._support.options import differences, flag
@@ -60,9 +60,13 @@ class CountsSource:
             return self._ready_made(changes)
         settings = CountSettings(**self.options | changes)
         if keep is None or not is_whole(keep):
-            counts = count_tokens(self.tokens, settings, keep)
-            log.info(f"counted {counts.cells:,} non-zero cells of {len(counts.words):,} words")
-            return counts
+            try:
+                counts = count_tokens(self.tokens, settings, keep)
+                log.info(f"counted {counts.cells:,} non-zero cells of {len(counts.words):,} words")
+                return counts
+            except Busy:  # in a bucket, two parts of a sweep may both think that it is their turn
+                if keep is None or not is_whole(keep):
+                    raise
         before, now = COUNTS_MANIFEST.read(keep)["origin"], origin_of(self.tokens, settings)
         if before != now:
             before, now = IMPLIED | before, IMPLIED | now

@@ -6,11 +6,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support import logs
 from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, locked, writing
 from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest, has_saved
 from glove_jax._support.progress import log
+from glove_jax._support.transfers import is_whole
 from glove_jax.runs.comparison import changes
 from glove_jax.runs.results import Results
 from glove_jax.version import __version__
@@ -29,14 +31,13 @@ def claimed(out: PathLike | None, manifest: Manifest = RUN_MANIFEST) -> Generato
     if out is None:
         yield None
         return
-    if isinstance(as_path(out), BucketPath):
-        raise GloveError(f"{out} is in a bucket, which cannot hold a {manifest.kind}: choose a local --out")
-    folder, is_new = Path(out), not Path(out).exists()
+    folder = as_path(out)
+    is_new = not folder.exists()
     if manifest.marks(out):
         manifest.read(folder)  # refuse a damaged or newer one before any work
     elif not is_new:
         ours = folder.is_dir() and all(
-            is_hidden(p.name) or COUNTS_MANIFEST.marks(p) for p in folder.iterdir()
+            is_hidden(p.name) or COUNTS_MANIFEST.marks(p) or not is_whole(p) for p in folder.iterdir()
         )
         if not ours:
             raise GloveError(
@@ -48,7 +49,9 @@ def claimed(out: PathLike | None, manifest: Manifest = RUN_MANIFEST) -> Generato
         try:
             yield folder
         finally:
-            if is_new and all(path.name == ".lock" for path in folder.iterdir()):
+            if isinstance(folder, BucketPath):
+                logs.flush(folder)
+            elif is_new and all(path.name == ".lock" for path in folder.iterdir()):
                 with contextlib.suppress(OSError):
                     (folder / ".lock").unlink(missing_ok=True)
                     folder.rmdir()

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support import logs
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import staged, writing
+from glove_jax._support.files import staged
 
 METRICS_FILE = "metrics.jsonl"
 
@@ -29,8 +30,7 @@ def write_metrics(folder: Path, records: list[Record]) -> None:
 
 
 def append_metrics(folder: Path, record: Record) -> None:
-    with writing(folder / METRICS_FILE), (folder / METRICS_FILE).open("a") as file:
-        file.write(json.dumps(record) + "\n")
+    logs.append(folder / METRICS_FILE, (json.dumps(record) + "\n").encode())
 
 
 def as_stored(record: Record) -> Record:

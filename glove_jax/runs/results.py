@@ -1,7 +1,6 @@
 """A finished run's files: writing them, and reading them back only if they are as they were written."""
 
 import hashlib
-import shutil
 import zipfile
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +15,7 @@ from glove_jax._support import npy
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import staged, writing
 from glove_jax._support.manifests import CHECKPOINTS_FOLDER, COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
-from glove_jax._support.transfers import fetched
+from glove_jax._support.transfers import fetched, remove
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.model.params import Params
 from glove_jax.vectors.subwords import Subwords
@@ -69,7 +68,8 @@ def remove_unkept(folder: Path, keep: str) -> None:
     """Checkpoints, and the results of fewer epochs, once the config declares that they are not kept."""
     if keep != "all":
         with writing(folder):
-            shutil.rmtree(folder / CHECKPOINTS_FOLDER, ignore_errors=True)
+            for path in *(folder / CHECKPOINTS_FOLDER).glob("*"), folder / CHECKPOINTS_FOLDER:
+                remove(path)  # one by one, so that none is left looking whole
             for name in set(_files("all", True)) - set(_files(keep, True)):
                 (folder / name).unlink(missing_ok=True)
 

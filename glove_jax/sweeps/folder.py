@@ -7,10 +7,12 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from glove_jax._support.buckets import BucketPath, as_path
 from glove_jax._support.errors import Busy, GloveError
 from glove_jax._support.files import PathLike, locked, writing
 from glove_jax._support.manifests import SWEEP_MANIFEST
 from glove_jax._support.progress import log
+from glove_jax._support.scratch import temporary
 from glove_jax.runs.folder import claimed
 
 SHARED_FOLDER = ".glove-jax"  # locks and layouts
@@ -33,10 +35,11 @@ def begin(out: PathLike, count: Callable[[Path], object]) -> Path:
                     break
                 raise
             if folder and not SWEEP_MANIFEST.marks(folder):
-                count(folder)
-                SWEEP_MANIFEST.write(folder, {})
+                with suppress(Busy):  # in a bucket, another process may turn out to have come first
+                    count(folder)
+                    SWEEP_MANIFEST.write(folder, {})
     SWEEP_MANIFEST.read(out)  # refuse a damaged or newer one before any work
-    return Path(out)
+    return as_path(out)
 
 
 def _wait(look: int, what: str) -> None:
@@ -68,6 +71,10 @@ def in_turn(folder: Path, job: str) -> Generator[None]:
 @contextmanager
 def place_for_layout(folder: Path) -> Generator[Path]:
     """A folder that no other process is using. It may hold the layout of one that was stopped."""
+    if isinstance(folder, BucketPath):
+        with temporary() as local:
+            yield local
+        return
     with ExitStack() as stack:
         for number in itertools.count():
             with suppress(Busy):

@@ -13,6 +13,7 @@ from jax.sharding import Mesh
 from glove_jax._support.budget import Budget
 from glove_jax._support.manifests import COUNTS_FOLDER
 from glove_jax._support.progress import log
+from glove_jax._support.transfers import is_whole
 from glove_jax.counts.inputs import CountsSource
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import CountSettings
@@ -50,7 +51,7 @@ class Job:
         if name not in self._last_counts:
             self._last_counts.clear()
             keep = folder / name if folder and self.source.is_corpus else None
-            with in_turn(keep.parent, name) if keep and not keep.exists() else nullcontext():
+            with in_turn(keep.parent, name) if keep and not is_whole(keep) else nullcontext():
                 self._last_counts[name] = self.source.counts(keep, **point.windowing)
         return self._last_counts[name]
 

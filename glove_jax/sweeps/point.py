@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -86,12 +86,7 @@ def run_point(
     turn: Turn,
 ) -> Outcome | None:
     """None if another process is at it."""
-    with ExitStack() as stack:
-        try:
-            folder = stack.enter_context(claimed(sweep_folder and sweep_folder / name))
-        except Busy:
-            log.info(f"{name} is left to the process that is training it")
-            return None
+    with suppress(Busy), claimed(sweep_folder and sweep_folder / name) as folder:
         recipe, config = config_for(point.recipe, counts.summary(), counts.fingerprint, folder)
         benchmarks = fingerprints_of(monitor)
         try:
@@ -112,6 +107,8 @@ def run_point(
         }
         add_scores(run, scores)
         return Outcome(name, "finished", run.unloaded(), scores)
+    log.info(f"{name} is left to the process that is training it")
+    return None
 
 
 def _reused(folder: Path, config: Config, monitor: Monitor, benchmarks: dict[str, str]) -> Run | None:

@@ -1,13 +1,12 @@
 """A sweep's results.csv and plots."""
 
 import re
-import shutil
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from glove_jax import plots
-from glove_jax._support.errors import GloveError
+from glove_jax._support.buckets import as_path
+from glove_jax._support.errors import BucketError, GloveError
 from glove_jax._support.files import PathLike, staged
 from glove_jax._support.manifests import SWEEP_MANIFEST
 from glove_jax._support.progress import log
@@ -21,21 +20,21 @@ def refreshed(path: PathLike) -> Sweep:
     result = Sweep.load(path)
     try:
         return write_report(path)
-    except GloveError as error:
+    except (GloveError, BucketError) as error:
         log.warning(f"warning: results.csv and the plots stay as they were: {error}")
         return result
 
 
 def write_report(path: PathLike) -> Sweep:
     """Bring results.csv and the plots up to date with every run in the folder."""
-    with in_turn(folder := Path(path), "report"):  # so that the last to write has seen the most
+    with in_turn(folder := as_path(path), "report"):  # so that the last to write has seen the most
         manifest, result = SWEEP_MANIFEST.read(folder), Sweep.load(folder)
         if not result.rows:
             return result
         table, former = folder / RESULTS_FILE, folder / FORMAT_1_RESULTS_FILE
         if manifest["version"] == 1 and table.exists() and not former.exists():
             with staged(former) as new:
-                shutil.copyfile(table, new)
+                new.write_bytes(table.read_bytes())
         figures = _figures(result)
         for plot in folder.glob("*.png"):
             if plot.name in manifest.get("plots", ()) and plot.name not in figures:

@@ -2,9 +2,11 @@
 
 import csv
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, is_hidden, open_text, staged
 from glove_jax._support.manifests import RUN_MANIFEST, SWEEP_MANIFEST
@@ -13,15 +15,19 @@ from glove_jax.sweeps.rows import Outcome, Score, setting_names
 
 SCORES_FILE = "scores.json"  # in a point's folder
 RESULTS_FILE = "results.csv"
+READERS = 10  # threads, since in a bucket each file is a request
 FORMAT_1_RESULTS_FILE = ".results-of-format-1.csv"  # its only record of coverage, and of scores added later
 
 
 def read_outcomes(path: PathLike) -> list[Outcome]:
     """Every run, in the order of their settings."""
-    folder = Path(path)
+    folder = as_path(path)
     earlier = _format_1_scores(folder, SWEEP_MANIFEST.read(path)["version"])
     names = [run.name for run in folder.iterdir() if not is_hidden(run.name)]
-    outcomes = [found for name in sorted(names) if (found := read_outcome(folder, name, earlier))]
+    with ThreadPoolExecutor(READERS) as pool:
+        outcomes = list(
+            filter(None, pool.map(lambda name: read_outcome(folder, name, earlier), sorted(names)))
+        )
     settings = setting_names(outcomes)
 
     def place(outcome: Outcome) -> list[tuple[int, Any]]:

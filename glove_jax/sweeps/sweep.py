@@ -148,14 +148,12 @@ def sweep(
 def _check(settings: SweepSettings, monitor: Monitor, out: PathLike | None) -> None:
     if settings.part and processes.several():
         raise GloveError("with --coordinator each process takes its own part, so leave out --part")
-    if out is None and (processes.several() or settings.tensorboard):
-        raise GloveError(
-            f"{'tensorboard needs' if settings.tensorboard else 'several processes need'} an out folder"
-        )
+    if out is None and processes.several():
+        raise GloveError("several processes need an out folder")
     if settings.keep == "scores" and not (monitor.benchmark_names or monitor.on_epoch):
         raise GloveError("--keep scores needs a benchmark: add --analogies or --similarity")
     if settings.tensorboard:
-        board.check_installed()
+        board.check_usable(out)
 
 
 def _axes(points: list[Point], benchmarks: list[str]) -> list[str]:

@@ -1,19 +1,23 @@
 """A run's curves and settings, as an event file for TensorBoard."""
 
+import io
 import time
 from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from glove_jax._support import logs
 from glove_jax._support.errors import GloveError
-from glove_jax._support.files import writing
+from glove_jax._support.files import PathLike, writing
 from glove_jax.runs.metrics import Record
 
 EVENTS = "events.out.tfevents"  # TensorBoard reads any file with this in its name
 
 
-def check_installed() -> None:
+def check_usable(out: PathLike | None) -> None:
+    if out is None:
+        raise GloveError("tensorboard needs an out folder")
     if not find_spec("tensorboard"):
         raise GloveError('--tensorboard needs the tensorboard extra: pip install ".[tensorboard]"')
 
@@ -42,8 +46,8 @@ class Board:
         from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[attr-defined]
         from tensorboard.summary.writer.record_writer import RecordWriter
 
-        with writing(self._path), self._path.open("ab") as file:
-            RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
+        RecordWriter(record := io.BytesIO()).write(Event(wall_time=time.time(), **fields).SerializeToString())
+        logs.append(self._path, record.getvalue())
 
 
 def _numbers(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:

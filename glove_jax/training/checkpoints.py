@@ -7,7 +7,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,18 @@ import orbax.checkpoint as ocp
 import tensorstore as ts
 import xxhash
 
+from glove_jax._support import logs
+from glove_jax._support.buckets import BucketPath
 from glove_jax._support.errors import GloveError, first_line
 from glove_jax._support.files import probe_write
 from glove_jax._support.manifests import CHECKPOINTS_FOLDER
+from glove_jax._support.scratch import temporary
+from glove_jax._support.transfers import fetched_folder, remove, unfinished, upload
 from glove_jax.model.params import Params
 from glove_jax.sharding.arrays import to_mesh, trim
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.training.state import State
+from glove_jax.training.waiting import together
 
 CHECKSUM = "checksum"  # of the other arrays: without OCDBT, Orbax keeps none
 LEAST_SECONDS_APART = 5
@@ -35,22 +40,34 @@ _ORBAX = threading.Lock()  # it numbers its operations through the whole process
 class Checkpoints:
     """Keeps the latest checkpoint and those in `kept`, by epoch. Words are in vocabulary order."""
 
+    def __new__(cls, run: Path, *_: Any) -> "Checkpoints":
+        return object.__new__(BucketCheckpoints if isinstance(run, BucketPath) else Checkpoints)
+
     def __init__(
         self, run: Path, kept: list[int], every: int | None, counts: ShardedCounts, size: int
     ) -> None:
-        self._folder, self._every, self._counts = run / CHECKPOINTS_FOLDER, every, counts
+        self._folder, self._kept, self._every, self._counts = run / CHECKPOINTS_FOLDER, kept, every, counts
         self._rest_after(size / BYTES_A_SECOND)
+        self._open()
+
+    def _open(self) -> None:
+        for path in self._folder.glob("[0-9]*"):
+            if unfinished(path):  # in a copy from a bucket. Orbax would take it for a checkpoint
+                remove(path)
+        self._manager = self._manager_of(self._folder, is_shared=self._counts.mesh.is_multi_process)
+
+    def _manager_of(self, folder: Path, is_shared: bool) -> Any:
         policies = ocp.checkpoint_managers
         writers = ocp.options.MultiprocessingOptions()
         handling: dict[str, Any] = {}
-        if jax.process_count() > 1 and not counts.mesh.is_multi_process:  # each host has its own runs
+        if jax.process_count() > 1 and not is_shared:  # each host has its own runs, or its own disk
             own = jax.process_index()
             writers = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
             registry = ocp.type_handlers.create_type_handler_registry((np.ndarray, _FromAnyProcess()))
             handling = {"type_handler_registry": registry}
         options = ocp.CheckpointManagerOptions(
             preservation_policy=policies.AnyPreservationPolicy(
-                [policies.LatestN(1), policies.CustomSteps(kept)]
+                [policies.LatestN(1), policies.CustomSteps(self._kept)]
             ),
             enable_async_checkpointing=False,  # a full disk is then reported at once
             cleanup_tmp_directories=True,
@@ -61,13 +78,11 @@ class Checkpoints:
         handler = ocp.PyTreeCheckpointHandler(
             use_compression=False, use_ocdbt=False, multiprocessing_options=writers, **handling
         )
-        if "\\" in self._folder.absolute().as_posix():
-            raise GloveError(f"Orbax cannot use a path with a backslash, as {run.absolute()} has")
+        if "\\" in folder.absolute().as_posix():
+            raise GloveError(f"Orbax cannot use a path with a backslash, as {folder.parent.absolute()} has")
         with self._orbax("open"):
-            self._folder.mkdir(exist_ok=True)
-            self._manager = ocp.CheckpointManager(
-                self._folder.absolute(), options=options, item_handlers=handler
-            )
+            folder.mkdir(exist_ok=True)
+            return ocp.CheckpointManager(folder.absolute(), options=options, item_handlers=handler)
 
     @contextlib.contextmanager
     def _orbax(self, action: str) -> Generator[None]:
@@ -94,42 +109,92 @@ class Checkpoints:
     def save(self, epoch: int, state: State) -> None:
         started, on_host = time.monotonic(), self._counts.to_host(state)
         arrays = {name: _as_bits(leaf) for name, leaf in _named(on_host).items()}
-        # Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own.
-        probe_write(self._folder, sum(array.nbytes for array in arrays.values()) + 100_000)
-        arrays[CHECKSUM] = _checksum(arrays)
-        if self._counts.mesh.is_multi_process:  # each writes its own words, perhaps with rows of zeros
-            arrays = {name: leaf.array for name, leaf in to_mesh(arrays, self._counts.mesh).items()}
+        self._store(epoch, arrays | {CHECKSUM: _checksum(arrays)})
+        self._rest_after(time.monotonic() - started)
+
+    def _store(self, epoch: int, arrays: dict[str, Any]) -> None:
+        _check_room(self._folder, arrays)
+        mesh = self._counts.mesh
+        if mesh.is_multi_process:  # each writes its own words, and an even split may add rows of zeros
+            arrays = {name: leaf.array for name, leaf in to_mesh(arrays, mesh).items()}
         try:
-            with self._orbax("write"):
-                self._manager.save(epoch, args=ocp.args.PyTreeSave(arrays), force=True)
+            self._write(self._manager, epoch, arrays)
         except GloveError:
             for partial in self._folder.glob(f"{epoch}.*"):
                 shutil.rmtree(partial, ignore_errors=True)
             raise
-        self._rest_after(time.monotonic() - started)
+
+    def _write(self, manager: Any, epoch: int, arrays: dict[str, Any]) -> None:
+        with self._orbax("write"):
+            manager.save(epoch, args=ocp.args.PyTreeSave(arrays), force=True)
 
     def _rest_after(self, seconds: float) -> None:
         self._next_time = time.monotonic() + max(LEAST_SECONDS_APART, PATIENCE * seconds)
 
     def restore(self, epoch: int, shapes: State) -> State:
-        wanted, path = _named(shapes), self._folder / str(epoch)
+        wanted = _named(shapes)
+        arrays = self._load(epoch, wanted)
+        leaves = [_from_bits(arrays[name], like) for name, like in wanted.items()]
+        return self._counts.to_mesh(jax.tree.unflatten(jax.tree.structure(shapes), leaves))
+
+    def _load(self, epoch: int, wanted: dict[str, Any]) -> dict[str, Any]:
+        return self._read(self._manager, epoch, wanted)
+
+    def _read(self, manager: Any, epoch: int, wanted: dict[str, Any]) -> dict[str, Any]:
+        path = self._folder / str(epoch)
         is_checked = any(path.glob(f"*/{CHECKSUM}"))  # format 1 has no checksum
         names = [*wanted, CHECKSUM] if is_checked else list(wanted)
         on_host = dict.fromkeys(names, ocp.RestoreArgs(restore_type=np.ndarray))
         advice = f"remove {path}, and the same command trains those epochs again"
         try:
             with self._orbax("read"):
-                stored = self._manager.restore(epoch, args=ocp.args.PyTreeRestore(restore_args=on_host))
+                stored = manager.restore(epoch, args=ocp.args.PyTreeRestore(restore_args=on_host))
                 arrays = {name: trim(np.asarray(stored[name]), like.shape) for name, like in wanted.items()}
         except GloveError as error:
             raise GloveError(f"{error}; if it is damaged, {advice}") from error
         if is_checked and not np.array_equal(stored[CHECKSUM], _checksum(arrays)):
             raise GloveError(f"the checkpoint of epoch {epoch} is damaged: {advice}")
-        leaves = [_from_bits(arrays[name], like) for name, like in wanted.items()]
-        return self._counts.to_mesh(jax.tree.unflatten(jax.tree.structure(shapes), leaves))
+        return arrays
 
     def close(self) -> None:
         self._manager.close()
+
+
+class BucketCheckpoints(Checkpoints):
+    """The same files, by way of the local disk. Every process has the whole state, so one uploads it."""
+
+    def _open(self) -> None:
+        """Each transfer has a manager of its own."""
+
+    def _store(self, epoch: int, arrays: dict[str, Any]) -> None:
+        def send() -> None:
+            with temporary() as local, contextlib.closing(self._manager_of(local, is_shared=False)) as own:
+                _check_room(local, arrays)
+                self._write(own, epoch, arrays)
+                logs.flush(self._folder.parent)  # the records of its epochs must be there before it
+                upload(local / str(epoch), self._folder / str(epoch))
+            for other in self._folder.iterdir():
+                if other.name.isdecimal() and int(other.name) not in (epoch, *self._kept):
+                    remove(other)
+
+        is_writer = not self._counts.mesh.is_multi_process or jax.process_index() == 0
+        self._in_step(send if is_writer else lambda: None)
+
+    def _load(self, epoch: int, wanted: dict[str, Any]) -> dict[str, Any]:
+        def fetch() -> dict[str, Any]:
+            with (
+                fetched_folder(self._folder / str(epoch)) as local,
+                contextlib.closing(self._manager_of(local.parent, is_shared=False)) as own,
+            ):
+                return self._read(own, epoch, wanted)
+
+        return self._in_step(fetch)
+
+    def _in_step(self, transfer: Callable[[], Any]) -> Any:
+        return together(transfer) if self._counts.mesh.is_multi_process else transfer()
+
+    def close(self) -> None:
+        logs.flush(self._folder.parent)
 
 
 class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
@@ -145,6 +210,11 @@ class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
             }
             await (await ts.open(spec, create=True, dtype=array.dtype, shape=array.shape)).write(array)
         return []
+
+
+def _check_room(folder: Path, arrays: dict[str, Any]) -> None:
+    """Asked first because TensorStore, on a full disk, prints tracebacks from threads of its own."""
+    probe_write(folder, sum(array.nbytes for array in arrays.values()) + 100_000)
 
 
 def _named(state: State) -> dict[str, Any]:

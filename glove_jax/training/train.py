@@ -1,16 +1,17 @@
 """`glove_jax.train`."""
 
-from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
 import optax
 from jax.sharding import Mesh
 
+from glove_jax._support.buckets import as_path
 from glove_jax._support.budget import Budget, Resources
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike
 from glove_jax._support.parallel import claim_cpu_devices
+from glove_jax._support.scratch import workplace
 from glove_jax.counts.inputs import CountsSource, Input
 from glove_jax.evaluation.benchmarks import AnalogySet, SimilaritySet
 from glove_jax.evaluation.evaluate import Sets, read_benchmarks
@@ -20,10 +21,10 @@ from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed, is_complete
 from glove_jax.runs.loading import VectorsLike
 from glove_jax.sharding.placement import choose_mesh, layout_cache, shard_counts
-from glove_jax.training import processes
+from glove_jax.training import board, processes
 from glove_jax.training.config import config_for
 from glove_jax.training.divergence import check_reachable
-from glove_jax.training.following import briefing, follow
+from glove_jax.training.following import briefing, follow, shared
 from glove_jax.training.keywords import field_options, given_options
 from glove_jax.training.loop import fit
 from glove_jax.training.monitor import Monitor, OnEpoch
@@ -61,6 +62,7 @@ def train(
     eval_every: int | None = None,
     on_epoch: OnEpoch | None = None,
     checkpoint_every: int | None = None,
+    tensorboard: bool = False,
     mesh: Mesh | None = None,
     devices: int | None = None,
     memory: str | None = None,
@@ -99,12 +101,14 @@ def train(
         on_epoch: Called with each epoch's record, to which it may add, and a function that returns the
             current Vectors.
         checkpoint_every: Epochs between checkpoints. By default, as often as costs under 2% of the time.
+        tensorboard: Log the curves and settings in `out`.
         mesh, devices: The devices to use, or how many. By default, all of them.
         memory: The most to keep resident, such as "4GB".
         **options: The fields of your own objective; `coordinator`, `processes` and `process_id`; and for a
             corpus, the options of `glove_jax.count`.
     """
     options = given_options(locals())
+    del options["tensorboard"]
     objective = as_objective(objective)
     objective = with_options(objective, field_options(options, [objective], Launch))
     settings, execution = TrainSettings.take(options), Execution.take(options)
@@ -113,17 +117,30 @@ def train(
     claim_cpu_devices(execution.devices or 0)
     recipe = Recipe(settings, objective, own_optimizer, PLAIN if model is None else Model(model), pretrained)
     monitor = Monitor(
-        read_benchmarks(analogies, similarity), execution.eval_every, execution.checkpoint_every, on_epoch
+        read_benchmarks(analogies, similarity),
+        execution.eval_every,
+        execution.checkpoint_every,
+        on_epoch,
+        tensorboard=tensorboard,
     )
+    if tensorboard:
+        board.check_usable(out)
     budget = Budget(Resources.take(options), out)
 
     processes.join(Launch.take(options))
     if processes.several() and out is None:
-        raise GloveError("several processes need an out folder, on a disk that all of them see")
+        raise GloveError(
+            "several processes need an out folder, in a bucket or on a disk that all of them see"
+        )
     with processes.reporting_lost_peers():
         if out is not None and not processes.is_leader():
-            return monitor.scored(follow(recipe, Path(out), mesh, execution, monitor, budget))
-        with processes.leading() as announce, claimed(out) as folder, layout_cache(folder) as cache:
+            return monitor.scored(follow(recipe, as_path(out), mesh, execution, monitor, budget))
+        with (
+            processes.leading() as announce,
+            claimed(out) as folder,
+            workplace(folder) as local,
+            layout_cache(local) as cache,
+        ):
             given = CountsSource(source, options, out)
             footprint = recipe.footprint(given.words)
             mesh = choose_mesh(footprint, mesh, execution.devices, budget)
@@ -134,9 +151,13 @@ def train(
                 recipe, config = config_for(recipe, counts.summary(), counts.fingerprint, folder)
                 if folder and is_complete(folder, config):
                     announce(briefing(config, execution, monitor, None))
-                    return monitor.scored(Run.load(folder))
+                    run = Run.load(folder)
+                    if tensorboard:
+                        board.Board(folder, run.config, run.metrics)
+                    return monitor.scored(run)
                 check_reachable(folder, config)
                 minibatches = recipe.minibatches(len(counts.words), counts.cells)
                 sharded = shard_counts(counts, recipe.sample, minibatches, footprint, mesh, budget, cache)
-                announce(briefing(config, execution, monitor, sharded))
+                with shared(cache, folder):
+                    announce(briefing(config, execution, monitor, sharded))
                 return monitor.scored(fit(sharded, recipe, config, folder, monitor))
