@@ -9,6 +9,7 @@ from scipy.stats import ortho_group
 import glove_jax
 from glove_jax import GloveError, UnknownWordError, Vectors
 from glove_jax.evaluation import difference
+from glove_jax.vectors.subwords import Subwords
 
 
 def cloud(words=300, dim=8, seed=0):
@@ -106,6 +107,13 @@ def test_align_recovers_a_rotation_for_words_that_the_reference_lacks():
     np.testing.assert_allclose(
         glove_jax.align(rotated, reference, frequent=60).matrix, truth.matrix, atol=1e-4
     )
+
+
+def test_align_turns_subwords_with_their_words():
+    truth, turn = cloud(), ortho_group.rvs(8, random_state=0).astype(np.float32)
+    subwords = Subwords(["<fr"], truth.unit[:1] @ turn)
+    aligned = glove_jax.align(Vectors(truth.words, truth.matrix @ turn, subwords=subwords), truth)
+    np.testing.assert_allclose(aligned.embed("frog"), truth.unit[0], atol=1e-4)
 
 
 def test_the_commands(tmp_path, cli):

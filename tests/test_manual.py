@@ -48,7 +48,7 @@ def belongings(tmp_path_factory):
 
 def case(page):
     return pytest.param(
-        page, id=page.stem, marks=[pytest.mark.gensim] * (page.stem in ("methods", "vectors"))
+        page, id=page.stem, marks=[pytest.mark.gensim] * (page.stem in ("handoffs", "methods", "vectors"))
     )
 
 

@@ -1,6 +1,6 @@
 """`export`."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 
 from glove_jax.cli.parser import Commands, add_command, show
 from glove_jax.cli.vector_options import VECTORS_HELP, add_reading, reading
@@ -13,12 +13,15 @@ def register(commands: Commands) -> None:
         "--format",
         required=True,
         metavar="F",
-        help="for vectors: glove, word2vec, word2vec-binary, stanford-bin, npz, projector (a folder); "
-        "for counts: stanford, npz",
+        help="for vectors: glove, word2vec, word2vec-binary, stanford-bin, npz, and the folders projector "
+        "and model2vec; for counts: stanford, npz",
     )
     parser.add_argument("--out", required=True, metavar="FILE", help="a suffix such as .gz compresses it")
     parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
     parser.add_argument("--counts", action="store_true", help="take a run's counts, not its vectors")
+    tokenizer = parser.add_argument_group("model2vec's tokeniser (default: the run's own, or else words)")
+    tokenizer.add_argument("--tokenize", metavar="words|whitespace", help="as for count")
+    tokenizer.add_argument("--keep-case", action=BooleanOptionalAction, help="as for count")
     add_reading(parser)
 
 
@@ -26,7 +29,6 @@ def export(args: Namespace) -> None:
     """Write vectors or counts in another tool's format."""
     from glove_jax.runs import exporting
 
-    paths = exporting.export(
-        args.source, args.format, args.out, force=args.force, counts=args.counts, **reading(args)
-    )
+    options = {name: getattr(args, name) for name in ("force", "counts", "tokenize", "keep_case")}
+    paths = exporting.export(args.source, args.format, args.out, **options, **reading(args))
     show(args, "\n".join(map(str, paths)), {"format": args.format, "files": list(map(str, paths))})

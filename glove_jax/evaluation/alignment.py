@@ -11,6 +11,7 @@ from glove_jax._support.errors import GloveError
 from glove_jax._support.progress import log
 from glove_jax.runs.loading import VectorsLike, load
 from glove_jax.vectors.geometry import Floats, unit
+from glove_jax.vectors.subwords import Subwords
 from glove_jax.vectors.vectors import Vectors
 
 FREQUENT = 10_000
@@ -40,14 +41,14 @@ def shared_words(first: Vectors, second: Vectors) -> Shared:
     return Shared([first.words[row] for row in rows[0]], rows)
 
 
-def rotation(source: Floats, target: Floats) -> Floats:
+def rotation(source: Floats, target: Floats) -> NDArray[np.float32]:
     """The orthogonal R that minimises ||source R - target|| (Schönemann 1966). It changes no cosine."""
     words, dim = source.shape
     if words < LEAST_WORDS_PER_DIMENSION * dim:
         log.warning(
             f"warning: on only {words:,} words in {dim} dimensions, even unrelated vectors align well"
         )
-    return orthogonal_procrustes(source, target)[0]
+    return orthogonal_procrustes(source, target)[0].astype(np.float32)
 
 
 def align(vectors: VectorsLike, reference: VectorsLike, *, frequent: int = FREQUENT) -> Vectors:
@@ -66,4 +67,5 @@ def align(vectors: VectorsLike, reference: VectorsLike, *, frequent: int = FREQU
         raise GloveError(f"vectors in {vectors.dim} dimensions cannot be rotated onto {reference.dim}")
     own, theirs = shared_words(vectors, reference).rows[:, :frequent]
     turn = rotation(unit(vectors.matrix[own]), unit(reference.matrix[theirs]))
-    return Vectors(vectors.words, vectors.matrix @ turn)
+    subwords = vectors.subwords and Subwords(vectors.subwords.ngrams, vectors.subwords.matrix @ turn)
+    return Vectors(vectors.words, vectors.matrix @ turn, provenance=vectors.provenance, subwords=subwords)

@@ -21,7 +21,8 @@ from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.runs.loading import VectorsLike, has_params, load, load_params, opened
 from glove_jax.vectors import npz, projector, stanford, text, word2vec
-from glove_jax.vectors.formats import VECTOR_FORMATS, own_vocabulary
+from glove_jax.vectors.formats import EXPORT_FORMATS, FOLDER_FORMATS, own_vocabulary
+from glove_jax.vectors.rules import token_rules
 from glove_jax.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -41,29 +42,35 @@ def export(
     header: bool | None = None,
     vocab: PathLike | None = None,
     model: int = 2,
+    tokenize: str | None = None,
+    keep_case: bool | None = None,
 ) -> list[Path]:
     """Write vectors or counts for another tool, whole or not at all, and return the paths made.
 
     Args:
-        format: For vectors: glove, word2vec, word2vec-binary, stanford-bin, npz or projector (a folder).
-            For counts: stanford or npz.
+        format: For vectors: glove, word2vec, word2vec-binary, stanford-bin, npz, or the folders
+            projector and model2vec. For counts: stanford or npz.
         out: A suffix such as .gz compresses the file. stanford-bin adds NAME.vocab.txt beside it.
         force: Replace a file that is already there.
         counts: Take a run's counts, not its vectors. The stanford format always does.
         limit, header, vocab, model: As in `load`.
+        tokenize, keep_case: For model2vec, the tokeniser, if it is not the one that the run recorded.
     """
     if os.fspath(out) == "-":
         raise GloveError("export cannot write to standard output: give --out the name of a file")
     out = as_path(out)
-    check_choice("format", format, dict.fromkeys(VECTOR_FORMATS + COUNTS_FORMATS))
+    check_choice("format", format, dict.fromkeys(EXPORT_FORMATS + COUNTS_FORMATS))
     outputs = [out, own_vocabulary(out)] if format == "stanford-bin" else [out]
+    is_folder = format in FOLDER_FORMATS
+    if format != "model2vec" and (tokenize, keep_case) != (None, None):
+        raise GloveError("--tokenize and --keep-case apply only to --format model2vec")
     for path in outputs:
-        if path.is_file() and (format == "projector" or not force):
-            advice = "choose another --out" if format == "projector" else "pass --force to replace it"
+        if path.is_file() and (is_folder or not force):
+            advice = "choose another --out" if is_folder else "pass --force to replace it"
             raise GloveError(f"{path} already exists: {advice}")
-        check_vacant(path, force, is_file=format != "projector")
-    if format == "projector" and unpacked(out) != out:
-        raise GloveError(f"the projector format is a folder, so it cannot be written as {out.suffix}")
+        check_vacant(path, force, is_file=not is_folder)
+    if is_folder and unpacked(out) != out:
+        raise GloveError(f"the {format} format is a folder, so it cannot be written as {out.suffix}")
 
     writers: list[Callable[[Path], None]]
     in_memory = not isinstance(source, str | os.PathLike | Run | Vectors)
@@ -75,7 +82,11 @@ def export(
         vocabulary, params = _as_params(source, limit, header, vocab, model)
         writers = [partial(stanford.write_params, params=params), vocabulary.save]
     else:
-        writers = [_vectors_writer(load(source, limit, header=header, vocab=vocab, model=model), format)]
+        vectors = load(source, limit, header=header, vocab=vocab, model=model)
+        if format == "model2vec":
+            writers = [_model2vec_writer(vectors, tokenize, keep_case)]
+        else:
+            writers = [_vectors_writer(vectors, format)]
     with ExitStack() as stack:
         for path, write in zip(outputs, writers, strict=True):
             _write_packed(stack.enter_context(staged(path, force)), write)
@@ -110,6 +121,18 @@ def _vectors_writer(vectors: Vectors, format: str) -> Callable[[Path], None]:
         "projector": projector.write_projector,
     }
     return partial(writers[format], vectors=vectors)
+
+
+def _model2vec_writer(
+    vectors: Vectors, tokenize: str | None, keep_case: bool | None
+) -> Callable[[Path], None]:
+    try:
+        from glove_jax.vectors.model2vec import write_model2vec
+    except ImportError:
+        raise GloveError(
+            "this format needs tokenizers and safetensors: install glove-jax with its [model2vec] extra"
+        ) from None
+    return partial(write_model2vec, vectors=vectors, rules=token_rules(vectors, tokenize, keep_case))
 
 
 def _counts_writer(source: "VectorsLike | Counts", format: str) -> Callable[[Path], None]:

@@ -9,6 +9,8 @@ from glove_jax.corpus.vocabulary import VOCABULARY_FILE
 from glove_jax.vectors import npz, projector, word2vec
 
 VECTOR_FORMATS = ("glove", "word2vec", "word2vec-binary", "stanford-bin", "npz", "projector")
+EXPORT_FORMATS = (*VECTOR_FORMATS, "model2vec")  # that one is not read back
+FOLDER_FORMATS = ("projector", "model2vec")
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")  # FASTTEXT_FILEFORMAT_MAGIC_INT32 in its source
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 

@@ -156,6 +156,21 @@ class Vectors(Tabular):
                 log.info(f"{word!r} is not in the vocabulary, so its vector is composed of its subwords")
         return vectors, [self.index[word] for word in spelt if word in self]
 
+    def embed_text(
+        self, texts: str | Iterable[str], *, tokenize: str | None = None, keep_case: bool | None = None
+    ) -> NDArray[np.float32]:
+        """The mean of a text's word vectors, or a matrix for several texts.
+
+        Tokens are those of the run's own tokeniser, unless the options name another. Words with no vector,
+        even from subwords, are left out, and a text with none gets zeros.
+
+        >>> Vectors(["frog", "toad"], [[1, 0], [0, 1]]).embed_text(["Frog and toad.", ""]).tolist()
+        [[0.5, 0.5], [0.0, 0.0]]
+        """
+        from glove_jax.vectors.documents import embed_text
+
+        return embed_text(self, texts, tokenize, keep_case)
+
     def head(self, limit: int | None) -> Self:
         """The first words, with all that these vectors carry from their run."""
         if limit is None:
