@@ -95,11 +95,12 @@ def test_frequency_has_one_axis_whatever_the_objective_made_of_it():
     counts = 10**6 // np.arange(1, 301)
     vocabulary, params = Vocabulary.from_words(map(str, range(300)), counts), random_params(300, 24)
     params.context[:, 0] += np.log(counts)  # as a bias that rides in a dimension does
-    vectors = fit_subwords(vocabulary, params)[0]
+    vectors, fitted = fit_subwords(vocabulary, params)
     logs = np.log(counts) - np.average(np.log(counts), weights=counts**0.5)
     axis = np.linalg.lstsq(vectors, constants.FREQUENCY_SCALE * logs)[0]
     assert np.linalg.norm(axis) == pytest.approx(1, abs=1e-3)
     np.testing.assert_allclose((vectors**2).sum(1), 1 + (constants.FREQUENCY_SCALE * logs) ** 2, atol=1e-4)
+    assert fitted.compose("1234") @ axis == pytest.approx(vectors[-1] @ axis, abs=1e-3)
 
 
 def test_rare_words_lean_on_their_ngrams_and_untrained_ones_wholly():
@@ -120,10 +121,13 @@ def test_rare_words_lean_on_their_ngrams_and_untrained_ones_wholly():
 
 @pytest.mark.parametrize("words", [["a"], ["a", "b"], ["<a>", "<a>\0", "a>\0", "\u2028\u2028", "\u2028" * 3]])
 def test_any_vocabulary_is_fitted_and_stored(tmp_path, words):
-    vectors, fitted = fit_subwords(Vocabulary.from_words(words), random_params(len(words), 20))
+    vectors, fitted = fit_subwords(
+        Vocabulary.from_words(words, range(len(words))), random_params(len(words), 20)
+    )
     fitted.save(tmp_path / "subwords.npz")
     loaded = Subwords.load(tmp_path / "subwords.npz")
     assert np.isfinite(vectors).all() and loaded.ngrams == fitted.ngrams
+    assert np.array_equal(loaded.rarity, fitted.rarity)
     assert np.array_equal(loaded.matrix, fitted.matrix) and not loaded.compose("zzz").any()
 
 

@@ -35,7 +35,8 @@ def fit_subwords(vocabulary: Vocabulary, params: Params) -> tuple[Floats, Subwor
     targets, spare_axis = _targets(params, log_counts, is_trained)
 
     found = shared_ngrams(vocabulary.words)
-    subwords = Subwords(found, np.zeros((len(found), targets.shape[1]), np.float32))
+    rarity = constants.FREQUENCY_SCALE * log_counts.min() * spare_axis  # as for the rarest word
+    subwords = Subwords(found, np.zeros((len(found), targets.shape[1]), np.float32), rarity)
     vectors = ridge(vocabulary.words, subwords, targets, reliability)
     for rows in _blocks(len(vectors)):
         own = (constants.OWN_SHARE * reliability[rows, None]) * (targets[rows] - vectors[rows])
