@@ -5,13 +5,15 @@ import sys
 from pathlib import Path
 
 import corpora
+import jax
 import numpy as np
 import oracles
 import pytest
 
 import glove_jax
-from experiments import accelerator, epoch, harness, methods
+from experiments import accelerator, epoch, h100, harness, host_time, methods
 from glove_jax.counts.formats import RECORD
+from glove_jax.sharding.mesh import mesh_of
 
 ROOT = Path(__file__).parent.parent
 
@@ -93,3 +95,16 @@ def test_the_table_of_methods(tmp_path, monkeypatch, capsys, corpus, pairs):
     methods.main()
     score = glove_jax.evaluate(tmp_path / "runs" / "svd-l", similarity=pairs).similarity[0].spearman
     assert capsys.readouterr().out.split()[-1] == f"{100 * score:.1f}"
+
+
+def test_the_account_of_the_hosts_time_reaches_every_stage(saved, corpus):
+    questions = saved("a0 a1 b0 b1\n")
+    seconds = host_time.stage_seconds(glove_jax.count(corpus), dim=4, devices=2, analogies=questions)
+    assert set(seconds) == set(host_time.STAGES)
+
+
+def test_the_forecast_for_accelerators_bounds_what_the_compiler_plans_for_cpu_devices():
+    """The H100 experiment's own steps, on the devices that tests have."""
+    mesh, recipe = mesh_of(jax.devices()), h100.recipes(50)["adam"]
+    line, faults = h100.row("small", "adam", recipe, mesh, streamed=True)
+    assert not faults and line.startswith("| 64M | 8 | adam | streamed |")
