@@ -12,6 +12,7 @@ from unittest import mock
 
 import jax
 import numpy as np
+import optax
 import pytest
 
 import glove_jax
@@ -200,7 +201,7 @@ def test_on_epoch_knows_its_point_and_tensorboard_reads_the_curves_and_settings(
 def test_keep_leaves_less_and_trains_again_only_for_what_is_gone(tmp_path, counts, pairs, saved, keep, files):
     options = SMALL | {"similarity": pairs, "checkpoint_every": 1, "out": tmp_path / "grid"}
     whole = glove_jax.sweep(counts, **options | {"out": None})
-    glove_jax.sweep(counts, **options | {"epochs": 2})
+    glove_jax.sweep(counts, keep="scores", **options | {"epochs": 2})
     (run,) = (result := glove_jax.sweep(counts, keep=keep, **options)).runs.values()
     visible = {path.name for path in run.path.iterdir() if not path.name.startswith(".")}
     assert visible == files | {"config.json", "metrics.jsonl", "scores.json"}
@@ -222,6 +223,58 @@ def test_keep_leaves_less_and_trains_again_only_for_what_is_gone(tmp_path, count
         assert epoch.call_count == (0 if files else 3)
     (again,) = glove_jax.sweep(counts, **options).runs.values()
     np.testing.assert_array_equal(again.params.word, whole.runs[run.path.name].params.word)
+
+
+def test_a_lean_point_loses_nothing_to_later_commands_and_serves_as_plain_vectors(tmp_path, counts, pairs):
+    options = SMALL | {"similarity": pairs, "keep": "vectors", "out": tmp_path / "grid"}
+    (run,) = (first := glove_jax.sweep(counts, **options)).runs.values()
+
+    def stopping(record, vectors):
+        if record["epoch"] == 2:
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        glove_jax.sweep(counts, on_epoch=stopping, **options | {"epochs": 6})
+    assert Sweep.load(tmp_path / "grid").rows == glove_jax.sweep(counts, **options).rows == first.rows
+
+    glove_jax.export(run.path, "stanford-bin", tmp_path / "vectors.bin")
+    tuned = glove_jax.train(counts, init_from=run.path, **SMALL | {"epochs": 0})
+    np.testing.assert_allclose(tuned.vectors.matrix, run.vectors.matrix, atol=1e-6)
+    assert glove_jax.train(counts, out=run.path, **SMALL).params.word.shape == (len(counts.words), 8)
+    (longer,) = glove_jax.sweep(counts, **options | {"epochs": 4, "keep": "scores"}).runs.values()
+    assert longer.params.word.any() and [record["epoch"] for record in longer.metrics] == [1, 2, 3, 4]
+
+
+def test_only_seeds_are_averaged(tmp_path, counts, pairs):
+    options = SMALL | {"similarity": pairs, "out": tmp_path}
+    glove_jax.sweep(counts, seed=[0, 1], **options)
+    half = glove_jax.sweep(counts, seed=[0, 1], part="0/2", **options | {"epochs": 4})
+    assert [(row["status"], row["pairs"] is None) for row in half.rows] == [
+        ("finished", False),
+        ("unfinished", True),
+    ]
+    glove_jax.sweep(counts, seed=2, **options | {"epochs": [1, 2]})
+    with counting_epochs() as epoch:
+        glove_jax.sweep(counts, seed=2, **options | {"epochs": 2})
+    glove_jax.sweep(counts, seed=3, optimizer=optax.sgd(1e-4), **options)
+    assert not epoch.called and [len(group.rows) for group in Sweep.load(tmp_path).groups()] == [1] * 5
+
+
+def test_a_point_that_fails_to_save_at_a_signal_is_reported():
+    first_has_stopped = threading.Event()
+
+    def work(item, share, turn):
+        if item == "stops":
+            assert has_begun.wait(60)
+            threading.Timer(0.1, first_has_stopped.set).start()
+            raise Interrupted("stopped and saved", signal.SIGTERM)
+        has_begun.set()
+        assert first_has_stopped.wait(60)
+        raise GloveError("the disk is full")
+
+    has_begun = threading.Event()
+    with pytest.raises(GloveError, match="full"):
+        shares.in_shares(work, ["stops", "fails"], Footprint(9, 9, shares=2), can_save=True)
 
 
 def test_the_folders_table_has_every_run_with_the_axes_that_were_varied(

@@ -14,7 +14,7 @@ from glove_jax._support.manifests import COUNTS_MANIFEST, RUN_MANIFEST, Manifest
 from glove_jax._support.progress import log
 from glove_jax._support.transfers import is_whole
 from glove_jax.runs.comparison import changes
-from glove_jax.runs.results import Results
+from glove_jax.runs.results import Results, kept, larger
 from glove_jax.version import __version__
 
 HISTORY: dict[str, Any] = {
@@ -79,13 +79,15 @@ def carried_over(
     raise GloveError(f"{folder} holds a run with {cause}: give the same to resume, or choose another --out")
 
 
-def is_complete(folder: Path | None, config: dict[str, Any]) -> bool:
+def is_complete(folder: Path | None, config: dict[str, Any], keep: str = "all") -> bool:
     """Whether the results that `config` asks for are in `folder` already, and undamaged."""
     if folder is None or config["finished"][-1:] != [config["settings"].get("epochs", 0)]:
         return False
-    results = Results(folder, RUN_MANIFEST.read(folder))
+    if larger(has := kept(stored := RUN_MANIFEST.read(folder)), keep) != has:
+        log.info(f"{folder} kept only its {has}, and so is trained again")
+        return False
     try:
-        results.check()
+        Results(folder, stored).check()
     except GloveError:
         log.info(f"some results in {folder} are missing or damaged, and will be written again")
         return False

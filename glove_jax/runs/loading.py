@@ -12,6 +12,7 @@ from glove_jax._support.transfers import check_uploaded
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.model.params import Params
 from glove_jax.runs import Run
+from glove_jax.runs.results import kept
 from glove_jax.vectors import npz, projector, stanford, text, word2vec
 from glove_jax.vectors.formats import detect, own_vocabulary
 from glove_jax.vectors.records import from_records
@@ -88,7 +89,7 @@ def opened(source: VectorsLike) -> VectorsLike:
 
 def has_params(source: VectorsLike, vocab: PathLike | None) -> bool:
     if isinstance(source, Run | Vectors):
-        return isinstance(source, Run)
+        return isinstance(source, Run) and kept(source.config) == "all"
     return (
         not datasets.find(source, "vectors") and detect(as_path(source), vocab is not None) == "stanford-bin"
     )

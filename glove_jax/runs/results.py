@@ -33,6 +33,10 @@ def kept(config: dict[str, Any]) -> str:
     return config.get("kept", "all")
 
 
+def larger(keep: str, other: str) -> str:
+    return max(keep, other, key=list(KEPT_FILES).index)
+
+
 def _files(keep: str, has_subwords: bool) -> tuple[str, ...]:
     files = KEPT_FILES[keep]
     return (*files, SUBWORDS_FILE) if has_subwords and MATRIX_FILE in files else files
@@ -65,13 +69,11 @@ def write_results(
 
 
 def remove_unkept(folder: Path, keep: str) -> None:
-    """Checkpoints, and the results of fewer epochs, once the config declares that they are not kept."""
+    """The checkpoints, once the config declares that they are not kept."""
     if keep != "all":
         with writing(folder):
             for path in *(folder / CHECKPOINTS_FOLDER).glob("*"), folder / CHECKPOINTS_FOLDER:
                 remove(path)  # one by one, so that none is left looking whole
-            for name in set(_files("all", True)) - set(_files(keep, True)):
-                (folder / name).unlink(missing_ok=True)
 
 
 def _checksum(path: Path) -> str:

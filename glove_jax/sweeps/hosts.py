@@ -10,6 +10,7 @@ import xxhash
 from jax._src.distributed import global_state
 
 from glove_jax._support.errors import GloveError
+from glove_jax.training import processes
 
 SECONDS_BETWEEN_LOOKS = 0.2
 _MEETINGS = itertools.count()
@@ -24,6 +25,8 @@ def own_points(grid: Sequence[object]) -> slice:
 
 def meet(message: str = "here") -> set[str]:
     """Every process's message. Unlike a collective, this waits for as long as they are all alive."""
+    if not processes.several():
+        return {message}
     store: Any = global_state.client
     place = f"glove-jax/meetings/{next(_MEETINGS)}"
     store.key_value_set(f"{place}/{jax.process_index()}", message)

@@ -11,7 +11,7 @@ import numpy as np
 import xxhash
 
 from glove_jax._support.errors import Busy, Diverged
-from glove_jax._support.manifests import RUN_MANIFEST
+from glove_jax._support.manifests import RUN_MANIFEST, checkpoint_epochs
 from glove_jax._support.progress import log
 from glove_jax.counts.matrix import Counts
 from glove_jax.counts.settings import WINDOWING
@@ -19,7 +19,7 @@ from glove_jax.model.objective import Function
 from glove_jax.model.objectives import Glove
 from glove_jax.runs import Run
 from glove_jax.runs.folder import claimed, is_complete
-from glove_jax.runs.results import KEPT_FILES, kept, remove_unkept
+from glove_jax.runs.results import kept, larger, remove_unkept
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sweeps.grid import Point, run_name
 from glove_jax.sweeps.rows import Outcome, Score
@@ -48,13 +48,15 @@ def has_ended(point: Point, config: Config | None) -> bool:
 def name_of_point(
     point: Point, options: dict[str, Any], from_corpus: bool, by_epochs: bool, folder: Path | None
 ) -> str:
-    """Epochs are in the name only if they are swept, so that a larger --epochs continues each run."""
+    """Epochs are in the name only if they were ever swept, so that a larger --epochs continues each run."""
     left_out = () if from_corpus else WINDOWING
 
     def name_for(point: Point) -> str:
-        config = stored_config(folder, run_name(point, left_out)) if by_epochs else None
-        is_done = config and config["finished"][-1:] == [point.recipe.settings.epochs]
-        return run_name(point, left_out, with_epochs=by_epochs and not is_done)
+        plain, longer = (run_name(point, left_out, with_epochs) for with_epochs in (False, True))
+        if not (by_epochs or stored_config(folder, longer)):
+            return plain
+        config = stored_config(folder, plain)
+        return plain if config and config["finished"][-1:] == [point.recipe.settings.epochs] else longer
 
     if isinstance(point.recipe.objective, Function):  # format 1 named its runs as if they were GloVe's
         ignored = {name: options[name] for name in options_of(Glove()) if np.isscalar(options.get(name))}
@@ -92,6 +94,8 @@ def run_point(
         try:
             if not (run := folder and _reused(folder, config, monitor, benchmarks)):
                 check_reachable(folder, config)
+                if folder and config["finished"]:  # what it has is never cut down
+                    monitor.keep = larger(monitor.keep, kept(RUN_MANIFEST.read(folder)))
                 run = fit(sharded(), recipe, config, folder, monitor, turn)
             elif kept(run.config) == "scores":
                 return Outcome(name, "finished", run, {n: read_scores(run)[n] for n in benchmarks})
@@ -113,17 +117,16 @@ def run_point(
 
 def _reused(folder: Path, config: Config, monitor: Monitor, benchmarks: dict[str, str]) -> Run | None:
     """The run in `folder`, if it has all that is asked for."""
-    if not is_complete(folder, config):
+    if not is_complete(folder, config, monitor.keep):
         return None
     run = Run.load(folder)
     has = kept(run.config)
     scored = {name: score.fingerprint for name, score in read_scores(run).items()}
-    if len(KEPT_FILES[has]) < len(KEPT_FILES[monitor.keep]) or (
-        has == "scores" and not benchmarks.items() <= scored.items()
-    ):
-        log.info(f"{folder} kept only its {has}, and so is trained again")
+    if has == "scores" and not benchmarks.items() <= scored.items():
+        log.info(f"{folder} has no vectors for a new benchmark, and so is trained again")
         return None
-    remove_unkept(folder, has)  # a kill may have cut that short
+    if has != "all" and max(checkpoint_epochs(folder), default=0) <= config["finished"][-1]:
+        remove_unkept(folder, has)  # a kill may have cut that short
     if monitor.tensorboard:
         Board(folder, run.config, run.metrics)
     return run

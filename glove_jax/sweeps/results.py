@@ -41,6 +41,11 @@ class Group(NamedTuple):
             return None
         return Spread(statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None)
 
+    def score(self, benchmark: str) -> str:
+        scored = sum(row[benchmark] is not None for row in self.rows)
+        some = f" (of {scored})" if 0 < scored < self.count("finished") else ""
+        return f"{self.spread(benchmark) or 'n/a'}{some}"
+
     def count(self, status: str) -> int:
         return sum(row["status"] == status for row in self.rows)
 
@@ -109,19 +114,26 @@ class Sweep(Tabular):
 
         Never by loss: different weightings give losses that cannot be compared.
         """
-        found: dict[tuple[Any, ...], Group] = {}
-        for row in self.rows:
-            settings = {axis: row[axis] for axis in self.axes}
-            found.setdefault(tuple(settings.values()), Group(settings, [])).rows.append(row)
-
-        scored = [group for group in found.values() if any(map(group.spread, self.benchmarks))]
-        shared = [name for name in self.benchmarks if all(group.spread(name) for group in scored)]
+        found, shared = self._by_settings(), self._shared_benchmarks()
 
         def rank(group: Group) -> tuple[bool, float]:
             means = [spread.mean for name in shared if (spread := group.spread(name))]
             return group.diverged > 0, -statistics.fmean(means or [-1])
 
-        return sorted(found.values(), key=rank) if shared else list(found.values())
+        return sorted(found, key=rank) if shared else found
+
+    def _by_settings(self) -> list[Group]:
+        found: dict[tuple[Any, ...], Group] = {}
+        for row in self.rows:
+            settings = {axis: row[axis] for axis in self.axes}
+            group = found.setdefault(tuple(settings.values()), Group(settings, []))
+            if all(other["seed"] != row["seed"] for other in group.rows):  # two folders may hold one run
+                group.rows.append(row)
+        return list(found.values())
+
+    def _shared_benchmarks(self) -> list[str]:
+        scored = [group for group in self._by_settings() if any(map(group.spread, self.benchmarks))]
+        return [name for name in self.benchmarks if all(group.spread(name) for group in scored)]
 
     def _covered(self, benchmark: str) -> str:
         """Points with the same vocabulary have the same coverage."""
@@ -136,13 +148,13 @@ class Sweep(Tabular):
             return [
                 *map(text, group.settings.values()),
                 group.seeds,
-                *(str(group.spread(name) or "n/a") for name in self.benchmarks),
+                *map(group.score, self.benchmarks),
                 f"{loss.mean:.4g}" if loss else "n/a",
                 f"{seconds.mean:.1f}" if seconds else "n/a",
             ]
 
         ranked = "Best first, by mean score (x 100; ± is the standard deviation over seeds)."
-        caption = ranked if self.benchmarks else "Not ranked: no benchmark was given."
+        caption = ranked if self._shared_benchmarks() else "Not ranked: no benchmark has scored every point."
         coverage = [f"{name} covers {self._covered(name)}." for name in self.benchmarks]
         caption = "\n".join([f"{caption} Losses are not comparable.", *self.note.splitlines(), *coverage])
         header = (*self.axes, "seeds", *self.benchmarks, "loss", "seconds")

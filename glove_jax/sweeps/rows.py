@@ -49,7 +49,9 @@ class Outcome(NamedTuple):
 def setting_names(outcomes: Sequence[Outcome]) -> list[str]:
     names = dict.fromkeys([*LEADING, *(name for outcome in outcomes for name in outcome.settings)])
     inputs = {(*map(own.settings.get, WINDOWING), _input(own)) for own in outcomes}
-    return [INPUT, *names] if len(inputs) > len({pair[:-1] for pair in inputs}) else list(names)
+    texts = {json.dumps(list(map(own.run.config["counts"].get, ("words", "tokens")))) for own in outcomes}
+    differ = len(texts) > 1 or len(inputs) > len({pair[:-1] for pair in inputs})
+    return [INPUT, *names] if differ else list(names)
 
 
 def _input(outcome: Outcome) -> str:
@@ -100,7 +102,9 @@ def axes_of(rows: Sequence[Row], settings: Sequence[str]) -> list[str]:
     def was_varied(name: str) -> bool:
         given = [row for row in rows if is_in_label(name, row["run"])]
         values = {json.dumps(row[name]) for row in rows if row[name] is not None or not _is_field(name)}
-        return len(values) > 1 and (bool(given) or name in (INPUT, "epochs", *WINDOWING))
+        return len(values) > 1 and (
+            bool(given) or name in (INPUT, "epochs", "optimizer", "model", *WINDOWING)
+        )
 
     return [name for name in settings if name != "seed" and was_varied(name)]
 

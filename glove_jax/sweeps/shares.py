@@ -99,7 +99,7 @@ def in_shares(
         except BaseException:
             signals.append(AFTER_AN_ERROR)
             raise
-    if errors and not isinstance(errors[0], Interrupted):
-        raise errors[0]
+    if failures := [error for error in errors if not isinstance(error, Interrupted)]:
+        raise failures[0]
     if signals:
         raise Interrupted("stopped and saved; run the same command to resume", signals[0])

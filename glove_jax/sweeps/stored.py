@@ -47,7 +47,7 @@ def read_outcome(
     if run.config["settings"]["method"] != "train":
         return None
     epochs = run.config["settings"]["epochs"]
-    if not run.config["finished"] or len(run.metrics) < epochs:  # it may be training again from the start
+    if not run.config["finished"]:
         return Outcome(name, "diverged" if run.config["diverged"] else "unfinished", run, {})
     at_the_end = run.metrics[-1].get("scores", {}) if run.metrics else {}
     scores = {benchmark: Score(value) for benchmark, value in at_the_end.items()}

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import flax.linen as nn
@@ -27,7 +28,7 @@ from glove_jax.sweeps.job import Job
 from glove_jax.sweeps.point import name_of_point
 from glove_jax.sweeps.report import write_report
 from glove_jax.sweeps.results import Sweep
-from glove_jax.sweeps.rows import INPUT, note_for
+from glove_jax.sweeps.rows import INPUT, Outcome, note_for
 from glove_jax.sweeps.settings import SweepSettings
 from glove_jax.sweeps.shares import check_parallel
 from glove_jax.sweeps.stored import read_outcome
@@ -115,7 +116,12 @@ def sweep(
     )
     benchmarks = read_benchmarks(analogies, similarity)
     monitor = Monitor(
-        benchmarks, execution.eval_every, execution.checkpoint_every, on_epoch, keep, tensorboard
+        benchmarks,
+        execution.eval_every,
+        execution.checkpoint_every,
+        on_epoch,
+        settings.keep,
+        settings.tensorboard,
     )
     _check(settings, monitor, out)
     axes = _axes(points, monitor.benchmark_names)
@@ -137,12 +143,19 @@ def sweep(
         name_of_point(point, options, given.is_corpus, "epochs" in axes, folder): point for point in points
     }
     outcomes = job().train(dict(list(named.items())[own]), folder) if points[own] else {}
-    if processes.several():
-        hosts.meet()  # a TPU pod stops when any of its hosts does
+    hosts.meet()
     if folder and processes.is_leader():
         write_report(folder)
-    found = [outcomes.get(name) or (read_outcome(folder, name) if folder else None) for name in named]
+    found = [outcomes.get(name) or _left_to_others(folder, name, point) for name, point in named.items()]
+    hosts.meet()  # a TPU pod stops when any of its hosts does
     return Sweep.of([outcome for outcome in found if outcome], axes, monitor.benchmark_names)
+
+
+def _left_to_others(folder: Path | None, name: str, point: Point) -> Outcome | None:
+    found = read_outcome(folder, name) if folder else None
+    if found and found.status == "finished" and found.settings["epochs"] != point.recipe.settings.epochs:
+        return found._replace(status="unfinished", scores={})
+    return found
 
 
 def _check(settings: SweepSettings, monitor: Monitor, out: PathLike | None) -> None:

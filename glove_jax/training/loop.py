@@ -59,7 +59,10 @@ def fit(
     stored = checkpoint_epochs(folder) if folder else []
     saved = max((epoch for epoch in stored if epoch <= epochs), default=None)
     epoch = saved or 0
-    metrics = [record for record in read_metrics(folder) if record["epoch"] <= epoch] if folder else []
+    # Results that have no checkpoint are trained again, and their records stay until that is done.
+    safe = max([epoch, *config["finished"]])
+    on_record = [record for record in read_metrics(folder) if record["epoch"] <= safe] if folder else []
+    metrics = [record for record in on_record if record["epoch"] <= epoch]
     if config["diverged"] and config["diverged"] < epochs:  # it ended too high, and now has more epochs
         config = config | {"diverged": None, "divergence": None}
     agreed_max(0)  # a barrier: the first collective waits only briefly for a process that is still loading
@@ -81,7 +84,7 @@ def fit(
             config = config | {"start": start}
             _write_config(own_folder, config)
         if own_folder and epoch == max(stored, default=0):  # drop those of epochs that were never saved
-            write_metrics(own_folder, metrics)
+            write_metrics(own_folder, on_record)
         penalty = _penalty(counts, recipe, config["start"])
         on_mesh = penalty._replace(anchor=counts.to_mesh(penalty.anchor))
 
@@ -110,7 +113,9 @@ def fit(
             divergence.warn_of_a_jump(metrics, record)
             monitor.after_epoch(record, epoch == epochs, vectors)
             metrics.append(as_stored(record))
-            if own_folder:
+            if own_folder and epoch == len(on_record):
+                write_metrics(own_folder, metrics)
+            elif own_folder and epoch > len(on_record):
                 append_metrics(own_folder, metrics[-1])
             if board:
                 board.add(metrics[-1])

@@ -10,7 +10,7 @@ from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.init import Known
 from glove_jax.model.params import Params
 from glove_jax.runs import Run
-from glove_jax.runs.loading import VectorsLike, load, opened
+from glove_jax.runs.loading import VectorsLike, has_params, load, opened
 
 
 class Pretrained:
@@ -24,7 +24,8 @@ class Pretrained:
             raise GloveError(f"--init-from: {error}") from None
         matrix, zeros = self.vectors.matrix, np.zeros(len(self.vectors), np.float32)
         self.params = Params(half := matrix / 2, half, zeros, zeros)
-        if isinstance(source, Run) and source.params.context.any():  # a baseline has no W~
+        # A baseline has no W~, nor has a point that kept only its vectors.
+        if isinstance(source, Run) and has_params(source, None) and source.params.context.any():
             self.params = source.params
 
     @cached_property
