@@ -1,5 +1,6 @@
 """What the benchmarks share: timing a process, running Stanford's C tool, and a cost that is fair to both."""
 
+import math
 import os
 import subprocess
 import sys
@@ -22,20 +23,21 @@ METER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print("", time.perf_counter() - start, peak, file=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("", time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime, file=sys.stderr)
 """
 
 
 class Usage(NamedTuple):
     seconds: float
     bytes: int
+    cpu_seconds: float = math.nan  # user and system, over all threads
 
 
 def measure(
     *command: object, cwd: Path, stdin: str | None = None, stdout: str = "stdout", cached: bool = False
 ) -> Usage:
-    """A command's wall time and peak resident size. JAX compiles afresh, unless `cached`."""
+    """A command's times and peak resident size. JAX compiles afresh, unless `cached`."""
     os.sync()  # or this command would pay for the last one's writes
     environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": str(cached)}
     with ExitStack() as files:
@@ -46,15 +48,15 @@ def measure(
     said = (cwd / "stderr").read_text(errors="replace")
     if done.returncode:
         sys.exit(f"{command[0]} failed:\n{said[-2000:]}")
-    seconds, peak = said.split()[-2:]
-    return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
+    seconds, peak, cpu_seconds = said.split()[-3:]
+    return Usage(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024), float(cpu_seconds))
 
 
 def compile_kernels() -> None:
     """numba compiles once for each installation, which no benchmark should pay for."""
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "text").write_text("fill the cache of compiled kernels " * 5)
-        for k, flags in enumerate([("--context", "left"), ("--sample", 0.1)]):
+        for k, flags in enumerate([("--context", "left", "--subwords"), ("--sample", 0.1)]):
             measure(*GLOVE_JAX, "train", "text", *flags, "--epochs", 0, "--out", k, cwd=Path(name))
 
 

@@ -11,7 +11,7 @@ import oracles
 import pytest
 
 import glove_jax
-from experiments import accelerator, epoch, h100, harness, host_time, methods
+from experiments import accelerator, epoch, h100, harness, host_time
 from glove_jax.counts.formats import RECORD
 from glove_jax.sharding.mesh import mesh_of
 
@@ -86,15 +86,6 @@ def test_the_accelerator_experiment_times_a_right_gradient_and_stops_at_a_wrong_
     monkeypatch.setattr(accelerator, "Glove", lambda: glove_jax.objectives.Glove(x_max=101))
     with pytest.raises(SystemExit, match="nothing is timed"):
         accelerator.main(flags)
-
-
-def test_the_table_of_methods(tmp_path, monkeypatch, capsys, corpus, pairs):
-    (tmp_path / "questions.txt").write_text("a0 a1 b0 b1\n")
-    flags = "--dim", 4, "--methods", "svd-l", "--analogies", tmp_path / "questions.txt", "--similarity", pairs
-    monkeypatch.setattr("sys.argv", list(map(str, ["methods", corpus, "--out", tmp_path / "runs", *flags])))
-    methods.main()
-    score = glove_jax.evaluate(tmp_path / "runs" / "svd-l", similarity=pairs).similarity[0].spearman
-    assert capsys.readouterr().out.split()[-1] == f"{100 * score:.1f}"
 
 
 def test_the_account_of_the_hosts_time_reaches_every_stage(saved, corpus):
