@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import jax
 from jax.sharding import Mesh
 
 from glove_jax._support.budget import Budget
@@ -90,8 +91,9 @@ class Job:
 
             log.info(f"{numbers[name]}: {name}")
             monitor = replace(self.monitor, label=numbers[name], on_epoch=self._on_epoch(name, points[name]))
-            if outcome := run_point(name, points[name], counts, sharded, folder, monitor, turn):
-                outcomes[name] = outcome
+            with jax.default_device(meshes[share].devices.flat[0]):  # or small programs queue on device 0
+                if outcome := run_point(name, points[name], counts, sharded, folder, monitor, turn):
+                    outcomes[name] = outcome
 
         if not all(has_ended(point, stored_config(folder, name)) for name, point in points.items()):
             on_each()  # in this thread, where a signal can stop it

@@ -60,11 +60,12 @@ class Checkpoints:
         policies = ocp.checkpoint_managers
         writers = ocp.options.MultiprocessingOptions()
         handling: dict[str, Any] = {}
-        if jax.process_count() > 1 and not is_shared:  # each host has its own runs, or its own disk
-            own = jax.process_index()
-            writers = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
+        if not is_shared:
             registry = ocp.type_handlers.create_type_handler_registry((np.ndarray, _FromAnyProcess()))
             handling = {"type_handler_registry": registry}
+        if not is_shared and jax.process_count() > 1:  # each host has its own runs, or its own disk
+            own = jax.process_index()
+            writers = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
         options = ocp.CheckpointManagerOptions(
             preservation_policy=policies.AnyPreservationPolicy(
                 [policies.LatestN(1), policies.CustomSteps(self._kept)]
@@ -74,13 +75,13 @@ class Checkpoints:
             multiprocessing_options=writers,
             create=False,  # which Orbax would refuse to a process that writes alone
         )
-        # Floats hardly compress, and an OCDBT checkpoint cannot be read back from a path with brackets.
-        handler = ocp.PyTreeCheckpointHandler(
-            use_compression=False, use_ocdbt=False, multiprocessing_options=writers, **handling
-        )
         if "\\" in folder.absolute().as_posix():
             raise GloveError(f"Orbax cannot use a path with a backslash, as {folder.parent.absolute()} has")
         with self._orbax("open"):
+            # Floats hardly compress, and an OCDBT checkpoint cannot be read back from a path with brackets.
+            handler = ocp.PyTreeCheckpointHandler(
+                use_compression=False, use_ocdbt=False, multiprocessing_options=writers, **handling
+            )
             folder.mkdir(exist_ok=True)
             return ocp.CheckpointManager(folder.absolute(), options=options, item_handlers=handler)
 
@@ -198,7 +199,7 @@ class BucketCheckpoints(Checkpoints):
 
 
 class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
-    """Orbax's own handler writes only in process 0, as it takes a NumPy array to be the same in all."""
+    """Orbax's own handler copies each array first, and writes only in process 0, as if all had the same."""
 
     async def serialize(self, values: Any, infos: Any, args: Any = None) -> list[Any]:
         for array, info in zip(values, infos, strict=True):
