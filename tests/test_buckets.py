@@ -60,9 +60,10 @@ def test_corpora_of_every_form_count_as_they_do_on_disk(bucket, corpus, tmp_path
 
 
 @on_both
-def test_counts_are_written_merged_and_exported(bucket, corpus, tmp_path, cli):
+def test_counts_are_written_merged_and_exported(bucket, corpus, tmp_path, cli, monkeypatch):
     bucket.fill({"corpus.txt": corpus.read_bytes()})
     shutil.copy(corpus, tmp_path / "corpus.txt")
+    monkeypatch.setattr("glove_jax.counts.chunks.MOST_TOKENS", 20_000)  # so that it spills
     for command in (
         "vocab @/corpus.txt --out @/vocab.txt",
         "count @/corpus.txt --vocab @/vocab.txt --out @/counts",
@@ -71,6 +72,7 @@ def test_counts_are_written_merged_and_exported(bucket, corpus, tmp_path, cli):
         "ratios @/twice a1 b1",
     ):
         there, here = (cli(*command.replace("@", str(root)).split()) for root in (bucket.url, tmp_path))
+        assert ("chunks" in there.err) == command.startswith("count")
         assert there.status == 0 and there.out == here.out.replace(str(tmp_path), bucket.url)
     assert bucket.objects() == files_in(tmp_path)
     imported = glove_jax.read_counts(f"{bucket.url}/cooccurrence.bin", f"{bucket.url}/vocab.txt")

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from glove_jax._support.errors import BucketError, GloveError, first_line
+from glove_jax._support.errors import BucketError, GloveError
 
 PathLike = str | os.PathLike[str]
 
@@ -71,7 +71,8 @@ class BucketPath(_ConcretePath):
             cause = "there is no such bucket" if action == "write" else os.strerror(errno.ENOENT)
             raise FileNotFoundError(errno.ENOENT, cause, str(self)) from error
         except Exception as error:  # the clients' errors share no other base
-            cause = first_line(getattr(error, "strerror", None) or error)[:200] or type(error).__name__
+            said = str(getattr(error, "strerror", None) or error)
+            cause = " ".join(said.split())[:300] or type(error).__name__
             raise BucketError(f"cannot {action} {self}: {cause}") from error
 
     def _kind(self) -> str | None:
