@@ -100,7 +100,8 @@ def test_frequency_has_one_axis_whatever_the_objective_made_of_it():
     axis = np.linalg.lstsq(vectors, constants.FREQUENCY_SCALE * logs)[0]
     assert np.linalg.norm(axis) == pytest.approx(1, abs=1e-3)
     np.testing.assert_allclose((vectors**2).sum(1), 1 + (constants.FREQUENCY_SCALE * logs) ** 2, atol=1e-4)
-    assert fitted.compose("1234") @ axis == pytest.approx(vectors[-1] @ axis, abs=1e-3)
+    unseen = constants.FREQUENCY_SCALE * (logs[-1] + np.log(constants.UNSEEN_COUNT))
+    assert fitted.compose("1234") @ axis == pytest.approx(unseen, abs=1e-3)
 
 
 def test_rare_words_lean_on_their_ngrams_and_untrained_ones_wholly():

@@ -63,6 +63,7 @@ RIDGE = 0.8  # more leaves more of each word to its own part
 RIDGE_PASSES = 6  # scores stop changing at 5
 OWN_SHARE = 0.4  # of what its n-grams leave unexplained: more favours meaning, and less morphology
 FREQUENCY_SCALE = 0.09  # of ln count, beside a unit vector: more helps analogies and harms similarity
+UNSEEN_COUNT = 0.2  # of the rarest word's, for that axis: 1, under the default --min-count
 FEWEST_DIMS_WITH_FREQUENCY = 20  # with fewer, no axis can be spared for it
 
 

@@ -35,13 +35,17 @@ def fit_subwords(vocabulary: Vocabulary, params: Params) -> tuple[Floats, Subwor
     targets, spare_axis = _targets(params, log_counts, is_trained)
 
     found = shared_ngrams(vocabulary.words)
-    rarity = constants.FREQUENCY_SCALE * log_counts.min() * spare_axis  # as for the rarest word
+    unseen = log_counts.min() + np.log(constants.UNSEEN_COUNT) if counts.any() else 0
+    rarity = constants.FREQUENCY_SCALE * unseen * spare_axis
     subwords = Subwords(found, np.zeros((len(found), targets.shape[1]), np.float32), rarity)
     vectors = ridge(vocabulary.words, subwords, targets, reliability)
     for rows in _blocks(len(vectors)):
         own = (constants.OWN_SHARE * reliability[rows, None]) * (targets[rows] - vectors[rows])
         vectors[rows] = unit(vectors[rows] + own)
         vectors[rows] += np.outer(constants.FREQUENCY_SCALE * log_counts[rows], spare_axis)
+    # From here on the n-grams serve only unseen words, of whose meaning the longer ones say more.
+    lengths = np.fromiter(map(len, found), np.float32)
+    subwords.matrix *= np.minimum(lengths, constants.LONGEST_NGRAM + 1)[:, None]
     return vectors, subwords
 
 
