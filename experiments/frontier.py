@@ -47,7 +47,7 @@ def plot(panels: dict[str, list[Point]], x_label: str) -> Figure:
             axes.step([*seconds, end], [*best, best[-1]], where="post", color=colour(k))
             axes.plot(seconds, scores, MARKERS[k], color=colour(k), markersize=5, label=tool)
         axes.set_xscale("log")
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 3, 5)), major_formatter=ScalarFormatter())
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_ylabel(f"{score} (x 100)", **VERBATIM)
         axes.grid(alpha=0.25)
