@@ -78,40 +78,41 @@ def steps(args: argparse.Namespace) -> Iterator[dict[str, str]]:
     yield {"vectors": "without turning W~"} | scores(refitted(run, unturned), [])
 
 
-def composing(words: list[str], dim: int) -> nn.Module:
-    """fastText's model: w is the word's own vector plus the scaled sum of its n-grams'."""
+def composing(words: list[str], dim: int, own_scale: float) -> nn.Module:
+    """fastText's model: w is a share of the word's own vector, plus the mean of its n-grams'."""
     ngrams = shared_ngrams(words)
     owned = list(map(Subwords(ngrams, np.zeros((len(ngrams), 0), np.float32)).ids, words))
     sizes = np.array(list(map(len, owned)))
     rows, columns = np.repeat(np.arange(len(words)), sizes), np.concatenate(owned).astype(np.int32)
-    scales = np.maximum(1, sizes, dtype=np.float32)[:, None] ** -0.5
+    scales = np.maximum(1, sizes, dtype=np.float32)[:, None] ** -1
 
     class Composing(nn.Module):
-        own_scale: float = 0.5
-
         @nn.compact
         def __call__(self, init: Params) -> Params:
             own = Params(*(self.param(name, lambda _, x=x: x) for name, x in init._asdict().items()))
             table = self.param("ngrams", nn.initializers.zeros, (len(ngrams), dim))
             shared = jax.ops.segment_sum(table[columns], rows, len(words), indices_are_sorted=True)
-            return own._replace(word=self.own_scale * own.word + scales * shared)
+            return own._replace(word=own_scale * own.word + scales * shared)
 
     return Composing()
 
 
 def during(args: argparse.Namespace) -> Iterator[dict[str, str]]:
     counts = glove_jax.count(args.corpus, window=WINDOW)
-    for name in "after", "during":
+    for own_scale in None, 1.0, 0.25:
         started = time.process_time()
-        options: Any = {"subwords": True} if name == "after" else {"model": composing(counts.words, 100)}
+        options: Any = {"model": composing(counts.words, 100, own_scale)} if own_scale else {"subwords": True}
         run = glove_jax.train(counts, devices=1, **RECOMMENDED, **options)
         seconds = {"CPU seconds": f"{time.process_time() - started:.0f}"}
-        if name == "after":
-            yield {"n-grams": name} | seconds | scores(run.vectors, [])
+        if own_scale:
+            name, alone = (
+                f"during, own share {own_scale}",
+                refitted(run, run.params, **LEFT_OUT["without n-grams"]),
+            )
+            yield {"n-grams": f"{name}: W"} | seconds | scores(glove_jax.load(run, model=1), [])
+            yield {"n-grams": f"{name}: with the other steps"} | seconds | scores(alone, [])
         else:
-            yield {"n-grams": "during: W"} | seconds | scores(glove_jax.load(run, model=1), [])
-            alone = refitted(run, run.params, **LEFT_OUT["without n-grams"])
-            yield {"n-grams": "during, then the other steps"} | seconds | scores(alone, [])
+            yield {"n-grams": "after"} | seconds | scores(run.vectors, [])
 
 
 def memory(args: argparse.Namespace) -> Iterator[dict[str, str]]:
