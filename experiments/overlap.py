@@ -13,16 +13,24 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import jax
+
 import glove_jax
 from glove_jax._support.tables import Table
+from glove_jax.sharding import counts as sharded
 from glove_jax.sweeps import shares
 from glove_jax.training import loop
 from glove_jax.training.update import train_epoch
 
 
-def waiting(counts: glove_jax.Counts, points: int, sleep: float, **options: Any) -> float:
-    """Seconds a point in which no epoch runs, from the first epoch's start to the last one's end."""
-    spans = []
+def waiting(counts: glove_jax.Counts, points: int, sleep: float, **options: Any) -> tuple[float, float]:
+    """Seconds a point between the first epoch and the last: with no epoch, and with no init's pass either."""
+    spans, passes, gradient = [], [], sharded._gradient
+
+    def init_pass(*args: Any) -> Any:
+        start, result = time.perf_counter(), jax.block_until_ready(gradient(*args))
+        passes.append((start, time.perf_counter()))
+        return result
 
     def epoch(state: Any, *rest: Any) -> tuple[Any, float]:
         start = time.perf_counter()
@@ -31,9 +39,15 @@ def waiting(counts: glove_jax.Counts, points: int, sleep: float, **options: Any)
         spans.append((start, time.perf_counter()))
         return result
 
-    with tempfile.TemporaryDirectory() as out, mock.patch.object(loop, "train_epoch", epoch):
+    with (
+        tempfile.TemporaryDirectory() as out,
+        mock.patch.object(loop, "train_epoch", epoch),
+        mock.patch.object(sharded, "_gradient", init_pass),
+    ):
         glove_jax.sweep(counts, seed=range(points), parallel=1, out=out, **options)
-    return (spans[-1][1] - spans[0][0] - sum(end - start for start, end in spans)) / (points - 1)
+    between = spans[-1][1] - spans[0][0] - sum(end - start for start, end in spans)
+    idle = between - sum(end - start for start, end in passes if start > spans[0][0])
+    return between / (points - 1), idle / (points - 1)
 
 
 def main() -> None:
@@ -53,7 +67,8 @@ def main() -> None:
     for keep in "all", "scores":
         seconds = waiting(counts, 12, args.sleep, epochs=25, keep=keep, **usual)
         rows.append((f"25 epochs that sleep {args.sleep:g} s, --keep {keep}", seconds))
-    print(Table(("each point has", "seconds of waiting"), [(name, f"{value:.2f}") for name, value in rows]))
+    cells = [(name, *(f"{value:.2f}" for value in both)) for name, both in rows]
+    print(Table(("each point has", "between epochs", "devices idle"), cells, "Seconds a point"))
 
 
 if __name__ == "__main__":

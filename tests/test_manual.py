@@ -56,6 +56,7 @@ def case(page):
 def test_a_pages_examples_run(tmp_path, monkeypatch, cli, belongings, page):
     monkeypatch.chdir(shutil.copytree(belongings, tmp_path / "home"))
     monkeypatch.setenv("GLOVE_JAX_DATA", "/dev/null/nowhere")
+    monkeypatch.setattr("glove_jax._support.budget.resident", lambda: 400_000_000)  # as in a new process
     counts = glove_jax.count("corpus.txt", out="counts" if page.stem == "methods" else None)
     for name in ("wiki", "a", "b") if page.stem in ("vectors", "evaluation") else ():
         glove_jax.train(counts, dim=8, epochs=2, similarity="rw", eval_every=1, devices=2, out=f"runs/{name}")

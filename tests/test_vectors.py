@@ -125,7 +125,7 @@ def test_words_stay_text_in_a_notebook():
 
 
 def test_the_docstring_example():
-    assert doctest.testmod(glove_jax.vectors.vectors) == (0, 2)
+    assert doctest.testmod(glove_jax.vectors.vectors) == (0, 3)
 
 
 def test_embed_gives_known_words_their_rows(vectors):

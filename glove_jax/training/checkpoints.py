@@ -203,7 +203,10 @@ class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
 
     async def serialize(self, values: Any, infos: Any, args: Any = None) -> list[Any]:
         for array, info in zip(values, infos, strict=True):
-            place = {"driver": "file", "path": str(info.parent_dir / info.name)}
+            place = {
+                "driver": "file",
+                "path": os.path.realpath(info.parent_dir / info.name),
+            }  # it refuses ".."
             spec = {
                 "driver": "zarr",
                 "kvstore": place,
