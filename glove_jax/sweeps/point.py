@@ -98,7 +98,8 @@ def run_point(
                     monitor.keep = larger(monitor.keep, kept(RUN_MANIFEST.read(folder)))
                 run = fit(sharded(), recipe, config, folder, monitor, turn)
             elif kept(run.config) == "scores":
-                return Outcome(name, "finished", run, {n: read_scores(run)[n] for n in benchmarks})
+                stored = read_scores(run)
+                return Outcome(name, "finished", run, {own: stored[own] for own in benchmarks})
         except Diverged as error:
             log.warning(f"{name}: {error}")
             return Outcome(name, "diverged", Run(config), {})

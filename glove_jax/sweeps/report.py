@@ -17,10 +17,11 @@ from glove_jax.sweeps.stored import FORMAT_1_RESULTS_FILE, RESULTS_FILE
 
 def refreshed(path: PathLike) -> Sweep:
     """Every run in the folder. Its report is written too, unless the folder is someone else's to write."""
-    result = Sweep.load(path)
+    SWEEP_MANIFEST.read(path)  # make no lock in a folder that is not a sweep's
     try:
         return write_report(path)
     except (GloveError, BucketError) as error:
+        result = Sweep.load(path)  # a fault in reading is still an error
         log.warning(f"warning: results.csv and the plots stay as they were: {error}")
         return result
 

@@ -104,11 +104,6 @@ def agreed_max(*numbers: int) -> list[int]:
     return (multihost_utils.process_allgather(mine).max(0) if several() else mine).tolist()
 
 
-def barrier() -> None:
-    """Wait for every process to get here."""
-    agreed_max(0)
-
-
 def _from_leader(message: Any = None) -> Any:
     """The leader's JSON value, in every process."""
     text = json.dumps(message).encode()
