@@ -206,18 +206,52 @@ def test_damaged_subwords_are_refused_and_written_again(folder, text, damage):
     assert (folder / "subwords.npz").read_bytes() == before
 
 
-def test_a_run_is_extended_exactly_and_keeps_its_setting(folder, text):
-    with pytest.raises(GloveError, match=r"subwords True \(now False\)"):
-        glove_jax.train(text, out=folder, **OPTIONS)
+def files_of(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_a_finished_run_loses_and_gains_subwords_without_training(folder, text, monkeypatch, caplog):
+    shutil.rmtree(folder / "checkpoints")
+    monkeypatch.setattr("glove_jax.training.loop.train_epoch", None)
+    before, opened_before = files_of(folder), glove_jax.load(folder)
+    glove_jax.train(text, out=folder, **OPTIONS)
+    plain = Run.load(folder)
+    assert np.array_equal(plain.vectors.matrix, plain.params.summed) and plain.vectors.subwords is None
+    assert set(before) - set(files_of(folder)) == {"subwords.npz"} and "no longer has" in caplog.text
+    with pytest.raises(GloveError, match="load it again"):
+        opened_before.embed(UNSEEN)
+    with pytest.raises(GloveError, match=r"with seed 0 \(now 1\):"):
+        glove_jax.train(text, subwords=True, seed=1, out=folder, **OPTIONS)
+    pairs = SimilaritySet("pairs", [(word, "frog1", k) for k, word in enumerate(UNSEEN)])
+    run = glove_jax.train(text, subwords=True, out=folder, similarity=pairs, **OPTIONS)
+    assert files_of(folder) == before and run.scores.similarity[0].covered == 4
+
+
+def test_a_run_is_extended_exactly_with_or_without_them(folder, text):
+    glove_jax.train(text, out=folder, **OPTIONS | {"epochs": 4})
+    assert not (folder / "subwords.npz").exists()
     for out in folder, folder.with_name("direct"):
         glove_jax.train(text, subwords=True, out=out, **OPTIONS | {"epochs": 5})
     assert Run.load(folder).config["checksums"] == Run.load(out).config["checksums"]
 
 
-def test_a_run_of_format_1_is_not_taken_to_have_subwords(tmp_path):
+def test_a_run_of_format_1_gains_subwords_and_gives_its_vectors_back(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "stored" / "format-1", tmp_path / "run")
-    with pytest.raises(GloveError, match=r"subwords False \(now True\)"):
-        glove_jax.train(folder / "counts", dim=2, epochs=2, devices=1, subwords=True, out=folder)
+    before = glove_jax.load(folder).matrix
+    for wanted in True, False:
+        glove_jax.train(folder / "counts", dim=2, epochs=2, devices=1, subwords=wanted, out=folder)
+        vectors = glove_jax.load(folder)
+        assert (vectors.subwords is not None) == wanted != np.array_equal(vectors.matrix, before)
+
+
+def test_benchmarks_a_callback_and_the_results_share_one_fit(text, stored, monkeypatch):
+    fits = []
+    monkeypatch.setattr(subword_fit, "fit_subwords", lambda *args: fits.append(1) or fit_subwords(*args))
+    pairs = SimilaritySet("pairs", [(word, "frog1", k) for k, word in enumerate(UNSEEN)])
+    watching = {"similarity": pairs, "on_epoch": lambda record, vectors: vectors()}
+    run = glove_jax.train(text, subwords=True, **watching, **OPTIONS)
+    assert len(fits) == OPTIONS["epochs"]
+    assert np.array_equal(run.vectors.embed(["frog1", *UNSEEN]), stored.vectors.embed(["frog1", *UNSEEN]))
 
 
 def test_subwords_are_an_axis_of_a_sweep(cli, saved, tmp_path, text):
@@ -225,4 +259,7 @@ def test_subwords_are_an_axis_of_a_sweep(cli, saved, tmp_path, text):
     flags = "--dim", 8, "--epochs", 1, "--devices", 1, "--keep", "vectors", "--similarity", pairs, "--json"
     rows = json.loads(cli("sweep", text, "--subwords", "no,yes", *flags, "--out", tmp_path / "grid").out)
     assert [(row["subwords"], row["pairs covered"]) for row in rows] == [(False, "3 of 4"), (True, "4 of 4")]
-    assert glove_jax.load(tmp_path / "grid" / rows[1]["run"]).embed("frogish").any()
+    plain, fitted = (tmp_path / "grid" / row["run"] for row in rows)
+    assert glove_jax.load(fitted).embed("frogish").any() and rows[0]["loss"] == rows[1]["loss"]
+    with pytest.raises(GloveError, match=r"subwords False \(now True\)"):  # its row would be wrong
+        glove_jax.train(text, subwords=True, out=plain, **OPTIONS | {"epochs": 1})

@@ -1,5 +1,6 @@
 """Whether two configs describe the same computation."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ NAMED_PARTS = ("objective", "optimizer", "model")  # known by their probes, so t
 TOLERANCE = 5e-4  # of a probe: far above the rounding of any version of JAX
 
 
-def changes(before: dict[str, Any], now: dict[str, Any], ignoring: str = "") -> str:
-    """Name what differs, or return "". `ignoring` is a setting."""
+def changes(before: dict[str, Any], now: dict[str, Any], ignoring: Collection[str] = ()) -> str:
+    """Name what differs, apart from the settings in `ignoring`, or return ""."""
     edited = [part for part, probes in before.get("probes", {}).items() if not _agree(probes, now, part)]
     renamed = [part for part in NAMED_PARTS if part not in edited]
-    settings = {name: value for name, value in before["settings"].items() if name not in renamed}
-    if changed := differences(settings, now["settings"], ignoring):
+    settings = {
+        name: value for name, value in before["settings"].items() if name not in (*renamed, *ignoring)
+    }
+    if changed := differences(settings, now["settings"]):
         return changed
     if changed := differences(before.get("constants", {}), now.get("constants", {})):
         return f"the constants {changed}"

@@ -33,13 +33,17 @@ def kept(config: dict[str, Any]) -> str:
     return config.get("kept", "all")
 
 
+def has_subwords(config: dict[str, Any]) -> bool:
+    return config["settings"].get("subwords", False)
+
+
 def larger(keep: str, other: str) -> str:
     return max(keep, other, key=list(KEPT_FILES).index)
 
 
-def _files(keep: str, has_subwords: bool) -> tuple[str, ...]:
+def _files(keep: str, with_subwords: bool) -> tuple[str, ...]:
     files = KEPT_FILES[keep]
-    return (*files, SUBWORDS_FILE) if has_subwords and MATRIX_FILE in files else files
+    return (*files, SUBWORDS_FILE) if with_subwords and MATRIX_FILE in files else files
 
 
 def write_results(
@@ -125,7 +129,7 @@ class Results:
 
     def check(self) -> None:
         """Refuse results of which any file is missing or damaged."""
-        for name in _files(kept(self._config), self._config["settings"].get("subwords", False)):
+        for name in _files(kept(self._config), has_subwords(self._config)):
             with self._reading(name) as path:
                 path.stat()
         if self._checksums is None:
@@ -141,7 +145,8 @@ class Results:
                     raise ValueError("it has changed since it was written")
                 yield local
         except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-            if RUN_MANIFEST.read(self._folder)["finished"] != self._config["finished"]:
+            now = RUN_MANIFEST.read(self._folder)
+            if now["finished"] != self._config["finished"] or has_subwords(now) != has_subwords(self._config):
                 raise GloveError(
                     f"{self._folder} has trained on since it was loaded: load it again"
                 ) from None

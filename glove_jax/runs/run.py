@@ -9,6 +9,7 @@ from glove_jax._support.buckets import as_path
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike
 from glove_jax._support.manifests import RUN_MANIFEST
+from glove_jax._support.progress import log
 from glove_jax._support.tables import Table, Tabular
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.params import Params
@@ -17,7 +18,9 @@ from glove_jax.runs.results import (
     KEPT_FILES,
     MATRIX_FILE,
     PARAMS_FILE,
+    SUBWORDS_FILE,
     Results,
+    has_subwords,
     kept,
     remove_unkept,
     write_results,
@@ -28,7 +31,7 @@ from glove_jax.vectors.vectors import Provenance, Vectors
 def vectors_of(config: dict[str, Any], vocabulary: Vocabulary, params: Params) -> Vectors:
     """What a run gives for these parameters."""
     provenance = _provenance(config, vocabulary)
-    if not config["settings"].get("subwords"):
+    if not has_subwords(config):
         return Vectors(vocabulary.words, params.summed, provenance=provenance)
     from glove_jax.vectors.subword_fit import fit_subwords  # numba is slow to import
 
@@ -71,16 +74,23 @@ class Run(Tabular):
         metrics: list[Record],
         folder: Path | None,
         keep: str = "all",
+        vectors: Vectors | None = None,
     ) -> Self:
-        """Make a run of its parts, and write its results if it has a folder."""
+        """Make a run of its parts, and write its results if it has a folder.
+
+        `vectors` takes the place of `vectors_of`, if they are made already.
+        """
         finished = sorted({*config["finished"], config["settings"].get("epochs", 0)})
         run = cls(config | {"finished": finished, "words": len(vocabulary), "kept": keep}, folder)
         run.vocabulary, run.params, run.history = vocabulary, params, metrics
-        run.vectors = vectors_of(config, vocabulary, params)
+        run.vectors = vectors_of(config, vocabulary, params) if vectors is None else vectors
         if folder is not None:
             run.config["checksums"] = write_results(folder, vocabulary, run.vectors, params, keep)
             RUN_MANIFEST.write(folder, run.config)  # last, since it declares the results finished
             remove_unkept(folder, keep)
+            if config["finished"] and not has_subwords(config) and (folder / SUBWORDS_FILE).exists():
+                (folder / SUBWORDS_FILE).unlink()
+                log.warning(f"warning: {folder} no longer has subwords: add --subwords to fit them again")
         return run
 
     def _folder(self) -> Path:
@@ -103,7 +113,7 @@ class Run(Tabular):
     @cached_property
     def vectors(self) -> Vectors:
         results = self._results()
-        subwords = results.subwords if self.config["settings"].get("subwords") else None
+        subwords = results.subwords if has_subwords(self.config) else None
         return Vectors(self.vocabulary.words, results.matrix(), provenance=self.provenance, subwords=subwords)
 
     @property

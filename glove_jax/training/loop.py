@@ -139,7 +139,7 @@ def fit(
         raise Interrupted(f"stopped and saved at epoch {epoch}; run the same command to resume", signal)
     vocabulary, params = _result(counts, recipe, state)
     del state  # its memory serves to write the results
-    run = Run.finish(config, vocabulary, params, metrics, own_folder, monitor.keep)
+    run = Run.finish(config, vocabulary, params, metrics, own_folder, monitor.keep, monitor.final_vectors)
     agreed_max(0)  # no process goes on until the results are written
     return run
 

@@ -1,5 +1,6 @@
 """What watches a run without changing it: benchmarks, the user's callback, and what to save when."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ class Monitor:
     keep: str = "all"
     tensorboard: bool = False
     label: str = "training"  # of its progress
+    final_vectors: Vectors | None = None  # if the last epoch has fitted subwords, which takes a while
     _final_scores: object = None  # from the last epoch, until `scored` takes them
 
     def __post_init__(self) -> None:
@@ -36,7 +38,13 @@ class Monitor:
     def benchmark_names(self) -> list[str]:
         return [benchmark.name for kind in self.benchmarks for benchmark in kind]
 
-    def after_epoch(self, record: Record, is_last: bool, vectors: Callable[[], Vectors]) -> None:
+    def after_epoch(self, record: Record, is_last: bool, make_vectors: Callable[[], Vectors]) -> None:
+        @functools.cache
+        def vectors() -> Vectors:
+            made = make_vectors()
+            self.final_vectors = made if is_last and made.subwords else None
+            return made
+
         if any(self.benchmarks) and (is_last or (self.eval_every and record["epoch"] % self.eval_every == 0)):
             scores = self._scores(vectors())
             record["scores"], self._final_scores = scores.summary(), scores

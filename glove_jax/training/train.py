@@ -18,7 +18,7 @@ from glove_jax.evaluation.evaluate import Sets, read_benchmarks
 from glove_jax.model.models import PLAIN, Model
 from glove_jax.model.optimizer import as_pytree
 from glove_jax.runs import Run
-from glove_jax.runs.folder import claimed, is_complete
+from glove_jax.runs.folder import claimed, completed, is_complete
 from glove_jax.runs.loading import VectorsLike
 from glove_jax.sharding.placement import choose_mesh, layout_cache, shard_counts
 from glove_jax.training import board, processes
@@ -150,8 +150,8 @@ def train(
             ):  # before any clean-up
                 recipe, config = config_for(recipe, counts.summary(), counts.fingerprint, folder)
                 if folder and is_complete(folder, config):
+                    run = completed(folder, config)
                     announce(briefing(config, execution, monitor, None))
-                    run = Run.load(folder)
                     if tensorboard:
                         board.Board(folder, run.config, run.metrics)
                     return monitor.scored(run)
