@@ -189,6 +189,56 @@ def test_evaluation_scores_unseen_words_and_says_so(cli, saved, stored):
     assert "sentences for ours" in str(glove_jax.compare(both, similarity=path))
 
 
+def test_space_around_a_word_is_no_part_of_it(stored):
+    spaced, vectors = ["frog1\n", " frog1", "frogish\r\n"], stored.vectors
+    for own in vectors, Vectors(vectors.words, vectors.matrix, subwords=vectors.subwords):
+        assert np.array_equal(own.embed(spaced), own.embed(["frog1", "frog1", "frogish"]))
+    for null in None, float("nan"):
+        with pytest.raises(UnknownWordError):
+            vectors.embed(null)
+    with pytest.raises(GloveError, match="a query is a word"):
+        vectors.nearest(["frog1", "frog2"])
+
+
+def test_folding_case_keeps_the_capitals_that_the_ngrams_know():
+    subwords = Subwords(["<Mos", "<Mo", "<mo", "<pa"], np.float32([[1, 0], [1, 0], [0, 1], [0, -1]]))
+    vectors = Vectors(["Moscow"], [[1, 1]], subwords=subwords)
+    rows, _ = Prepared(vectors, Policy()).embed(["Moscovite", "MOTH", "Paris", "moscow"])
+    assert rows.tolist() == [[1, 0], [0, 1], [0, -1], [1, 1]]
+
+
+def test_subwords_do_not_hide_a_benchmark_whose_words_are_all_misread(cli, saved, stored):
+    pairs = saved("frog1-n frog2-n 9\nfrog1-n iron1-n 1\nmilk1-n iron2-n 2\n")
+    _, out, err = cli("evaluate", stored.path, "--similarity", pairs)
+    assert "3/3" in out and "is covered without subwords: the vectors lack words such as 'frog1-n'" in err
+
+
+def test_subwords_are_read_only_for_an_unseen_word(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    vectors, reads, load = glove_jax.load(folder.name), [], Subwords.load
+    monkeypatch.setattr(Subwords, "load", lambda path: reads.append(path) or load(path))
+    monkeypatch.chdir(folder)
+    vectors.embed_text("Frog1 iron2")
+    glove_jax.evaluate(vectors, similarity=SimilaritySet("pairs", [("FROG1", "iron1", 1)]))
+    aligned = glove_jax.align(vectors, vectors)
+    assert aligned.nearest("frog1") and not reads
+    assert aligned.embed("frogish").any() and vectors.embed("irony").any() and len(reads) == 1
+
+
+def test_aligning_changes_no_cosine_of_an_unseen_word():
+    vocabulary = Vocabulary.from_words(map(str, range(300)), 10**6 // np.arange(1, 301))
+    matrix, fitted = fit_subwords(vocabulary, random_params(300, 24))
+    vectors, turn = Vectors(vocabulary.words, matrix, subwords=fitted), stats.ortho_group.rvs(24, 1, 0)
+    aligned = glove_jax.align(vectors, Vectors(vectors.words, matrix @ turn))
+    np.testing.assert_allclose(aligned.embed("1234"), vectors.embed("1234") @ turn, atol=1e-4)
+
+
+@pytest.mark.parametrize("format, note", [("stanford-bin", "as they were trained"), ("model2vec", "unseen")])
+def test_an_export_that_differs_from_the_run_says_so(cli, stored, tmp_path, format, note):
+    status, _, err = cli("export", stored.path, "--format", format, "--out", tmp_path / "exported")
+    assert status == 0 and note in err
+
+
 def test_composed_words_share_the_scaling_of_the_columns():
     vectors = Vectors(["a", "b"], [[3, 0], [0, 2]], subwords=Subwords(["<c>"], np.float32([[3, 4]])))
     rows, found = Prepared(vectors, Policy(normalize_columns=True)).embed(["C", "a", "d"])

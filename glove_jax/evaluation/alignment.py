@@ -1,5 +1,6 @@
 """Turning one set of vectors to face another, by orthogonal Procrustes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -67,5 +68,11 @@ def align(vectors: VectorsLike, reference: VectorsLike, *, frequent: int = FREQU
         raise GloveError(f"vectors in {vectors.dim} dimensions cannot be rotated onto {reference.dim}")
     own, theirs = shared_words(vectors, reference).rows[:, :frequent]
     turn = rotation(unit(vectors.matrix[own]), unit(reference.matrix[theirs]))
-    subwords = vectors.subwords and Subwords(vectors.subwords.ngrams, vectors.subwords.matrix @ turn)
+    subwords = partial(_turned_subwords, vectors, turn) if vectors.has_subwords else None
     return Vectors(vectors.words, vectors.matrix @ turn, provenance=vectors.provenance, subwords=subwords)
+
+
+def _turned_subwords(vectors: Vectors, turn: NDArray[np.float32]) -> Subwords:
+    own = vectors.subwords
+    assert own is not None
+    return Subwords(own.ngrams, own.matrix @ turn, np.broadcast_to(own.rarity, vectors.dim) @ turn)

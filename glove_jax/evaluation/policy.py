@@ -64,7 +64,7 @@ class Prepared:
     def __init__(self, vectors: Vectors, policy: Policy) -> None:
         self.policy = policy
         self.matrix = unit(vectors.matrix.T).T if policy.normalize_columns else vectors.matrix
-        self.composes = policy.subwords and vectors.subwords is not None
+        self.composes = policy.subwords and vectors.has_subwords
         self._vectors = vectors
         self._key: Callable[[str], str] = fold_case if policy.case == "fold" else str
         self._ids: dict[str, int] = {}
@@ -80,15 +80,24 @@ class Prepared:
         ids = np.fromiter(map(self.id, words), np.int64)
         rows = self.matrix[ids] * (ids >= 0)[:, None]
         if self.composes:
-            composed = self._vectors.embed(map(self._key, compress(words, ids < 0)))
+            composed = self._vectors.embed(map(self._best_form, compress(words, ids < 0)))
             if self.policy.normalize_columns:
                 lengths = np.linalg.norm(self._vectors.matrix, axis=0)
                 composed /= np.where(lengths > 0, lengths, 1)
             rows[ids < 0] = composed
         return rows, (ids >= 0) | rows.any(1)
 
-    def warn_uncovered(self, benchmark: str, words: Iterable[str]) -> None:
+    def _best_form(self, word: str) -> str:
+        """As written or folded, whichever has more known n-grams: those of a cased run have capitals."""
+        subwords = self._vectors.subwords
+        assert subwords is not None
+        return max(self._key(word), word, key=lambda form: len(subwords.ids(form)))
+
+    def warn_uncovered(self, benchmark: str, words: Iterable[str], composed: bool = False) -> None:
         """Show some of the words that are missing: they may have a suffix, or be another column's."""
         if missing := list(dict.fromkeys(word for word in words if self.id(word) < 0)):
             shown = ", ".join(repr(word[:40]) for word in missing[:5])
-            log.warning(f"warning: nothing in {benchmark} is covered: the vectors lack words such as {shown}")
+            covered = "covered without subwords" if composed else "covered"
+            log.warning(
+                f"warning: nothing in {benchmark} is {covered}: the vectors lack words such as {shown}"
+            )

@@ -27,8 +27,8 @@ def score_similarity(vectors: Prepared, benchmark: SimilaritySet) -> SimilarityS
     rows, found = vectors.embed(words)
     judged = np.array([score for _, _, score in benchmark.pairs])
     covered = found[::2] & found[1::2]
-    if not covered.any():
-        vectors.warn_uncovered(benchmark.name, words)
+    if not any(vectors.id(a) >= 0 and vectors.id(b) >= 0 for a, b, _ in benchmark.pairs):
+        vectors.warn_uncovered(benchmark.name, words, composed=bool(covered.any()))
     rows = unit(rows.astype(np.float64))
     # Rounded, so that pairs of a word with itself (SCWS has many) tie rather than rank by rounding error.
     cosines = np.where(covered, (rows[::2] * rows[1::2]).sum(1).round(12), 0)

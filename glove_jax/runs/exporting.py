@@ -16,10 +16,12 @@ from glove_jax._support.checks import check_choice, check_positive
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import COMPRESSIONS, PathLike, check_vacant, staged, unpacked
 from glove_jax._support.manifests import COUNTS_FOLDER, COUNTS_MANIFEST
+from glove_jax._support.progress import log
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.runs.loading import VectorsLike, has_params, load, load_params, opened
+from glove_jax.runs.results import has_subwords
 from glove_jax.vectors import npz, projector, stanford, text, word2vec
 from glove_jax.vectors.formats import EXPORT_FORMATS, FOLDER_FORMATS, own_vocabulary
 from glove_jax.vectors.rules import token_rules
@@ -105,6 +107,15 @@ def _as_params(
         if limit is not None:
             check_positive("limit", limit)
         vocabulary, params = load_params(source, vocab)
+        if (
+            isinstance(source, Run)
+            and has_subwords(source.config)
+            and source.config["settings"]["method"] == "train"
+        ):
+            log.warning(
+                "warning: stanford-bin holds W and W~ as they were trained, without what --subwords made of "
+                "them; the other formats hold that"
+            )
         kept = Vocabulary(vocabulary.words[:limit], vocabulary.frequencies[:limit])
         return kept, Params(*(part[:limit] for part in params))
     vectors = load(source, limit, header=header, vocab=vocab, model=model)

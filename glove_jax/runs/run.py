@@ -112,9 +112,10 @@ class Run(Tabular):
 
     @cached_property
     def vectors(self) -> Vectors:
-        results = self._results()
-        subwords = results.subwords if has_subwords(self.config) else None
-        return Vectors(self.vocabulary.words, results.matrix(), provenance=self.provenance, subwords=subwords)
+        words, matrix = self.vocabulary.words, self._results().matrix()
+        later = Results(self._folder().absolute(), self.config)  # the working folder may change by then
+        subwords = later.subwords if has_subwords(self.config) else None
+        return Vectors(words, matrix, provenance=self.provenance, subwords=subwords)
 
     @property
     def provenance(self) -> Provenance:

@@ -42,7 +42,7 @@ class Monitor:
         @functools.cache
         def vectors() -> Vectors:
             made = make_vectors()
-            self.final_vectors = made if is_last and made.subwords else None
+            self.final_vectors = made if is_last and made.has_subwords else None
             return made
 
         if any(self.benchmarks) and (is_last or (self.eval_every and record["epoch"] % self.eval_every == 0)):

@@ -63,7 +63,7 @@ def _means(vectors: Vectors, texts: list[str], rules: TokenRules) -> NDArray[np.
 
 def _rows(vectors: Vectors, words: list[str]) -> NDArray[np.float32]:
     """Zero for a word with no vector."""
-    if vectors.subwords is not None:
+    if vectors.has_subwords:
         return vectors.embed(words)
     ids = vectors.ids(words, unknown="extra")
     return np.where((ids < len(vectors))[:, None], vectors.matrix.take(ids, 0, mode="clip"), 0)

@@ -22,6 +22,8 @@ def write_model2vec(folder: Path, vectors: Vectors, rules: TokenRules) -> None:
         raise GloveError(f"{UNKNOWN!r} cannot be a word in this format: it stands for every unknown one")
     tokenizer = tokenizer_for(vectors.words, rules)
     _check_tokens(tokenizer, vectors, rules)
+    if vectors.has_subwords:
+        log.info("subwords are not exported, so model2vec leaves out the unseen words that embed_text covers")
     config = {
         "model_type": "model2vec",
         "architectures": ["StaticModel"],

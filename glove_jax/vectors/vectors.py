@@ -100,6 +100,11 @@ class Vectors(Tabular):
         """The matrix with rows of length 1."""
         return unit(self.matrix)
 
+    @property
+    def has_subwords(self) -> bool:
+        """Without reading them: they may be several times the size of the matrix."""
+        return self._subwords is not None
+
     @cached_property
     def subwords(self) -> Subwords | None:
         """The character n-grams' vectors, if there are any."""
@@ -125,22 +130,24 @@ class Vectors(Tabular):
         unknown, composed of its n-grams; with none that is known, it gets zeros. Without `subwords` it is
         an error.
         """
-        if self._subwords is None:
-            return self[words]
-        if isinstance(words, str):
+        if isinstance(words, str) or not isinstance(words, Iterable):
             return self.embed([words])[0]
+        if not self.has_subwords:
+            return self[words]
         rows = [self._embedded(self._spelt(word)) for word in words]
         return np.array(rows, np.float32).reshape(-1, self.dim)
 
     def _spelt(self, word: str) -> str:
         if not isinstance(word, str):
             raise unknown_word(word, self.index)
-        counting = self.provenance.counting if self.provenance else {}
-        if word in self or counting.get("tokenize") != "words":
+        if word in self:
             return word
+        counting = self.provenance.counting if self.provenance else {}
+        if counting.get("tokenize") != "words":
+            return word.strip(" \t\r\n")
         from glove_jax.corpus.words import normalize
 
-        return normalize(word, counting.get("keep_case", False))
+        return normalize(word, counting.get("keep_case", False)).strip()
 
     def _embedded(self, word: str) -> NDArray[np.float32]:
         return self[word] if word in self or self.subwords is None else self.subwords.compose(word)
@@ -198,9 +205,13 @@ class Vectors(Tabular):
     def nearest(self, query: str | ArrayLike, top: int = 10) -> Neighbours:
         """The words with the highest cosine to a vector, or to a word other than itself."""
         (target,), asked = self._asked(query) if isinstance(query, str) else ([query], [])
-        target = np.asarray(target, np.float32)
+        problem = f"a query is a word or {self.dim} finite numbers"
+        try:
+            target = np.asarray(target, np.float32)
+        except (TypeError, ValueError):
+            raise GloveError(f"{problem}, such as the mean of several words' vectors") from None
         if target.shape != (self.dim,) or not np.isfinite(target).all():
-            raise GloveError(f"a query is a word or {self.dim} finite numbers")
+            raise GloveError(problem)
         return self._best(self.unit @ unit(target), target, asked, top)
 
     def analogy(self, a: str, b: str, c: str, top: int = 10, method: Method = "add") -> Neighbours:

@@ -39,8 +39,9 @@ def score_entities(vectors: Prepared, benchmark: EntitySet) -> EntityScore:
     encoded, plain = _without_vectors(benchmark)
     dev_f1, found = train_and_tag(benchmark, encoded, LENGTH * unit(vectors.embed(encoded.words)[0]))
     tokens = [word for sentence in benchmark.test for word in sentence.words]
-    if not any(known := vectors.embed(tokens)[1].tolist()):
-        vectors.warn_uncovered(benchmark.name, tokens)
+    known = vectors.embed(tokens)[1].tolist()
+    if all(vectors.id(token) < 0 for token in tokens):
+        vectors.warn_uncovered(benchmark.name, tokens, composed=any(known))
     samples = resampled(found)
     return EntityScore(
         name=benchmark.name,
