@@ -85,6 +85,25 @@ def test_fasttext_learns_from_spelling_where_skip_gram_cannot():
 
 
 @pytest.mark.gensim
+def test_fasttext_gives_an_unseen_word_the_direction_that_gensim_does(tmp_path, cli, monkeypatch):
+    from gensim.models import FastText
+
+    models, train = [], FastText.train
+    monkeypatch.setattr(
+        FastText, "train", lambda own, *args, **k: models.append(own) or train(own, *args, **k)
+    )
+    lines = [["переходит", "мореходили"], ["unfolded", "infolding"]] * 5
+    glove_jax.baseline("fasttext", lines, dim=8, epochs=1, workers=1, out=tmp_path / "run")
+    unseen = ["переходили", "unfolding"]  # every n-gram of these was seen, which gensim does not check
+    np.testing.assert_allclose(
+        glove_jax.load(tmp_path / "run").embed(unseen),
+        [models[0].wv.get_vector(word, norm=True) for word in unseen],
+        atol=1e-5,
+    )
+    assert cli("export", tmp_path / "run", "--format", "stanford-bin", "--out", tmp_path / "v.bin").err == ""
+
+
+@pytest.mark.gensim
 def test_gensims_rate_can_be_set_and_is_part_of_a_run(tmp_path, corpus):
     def train(method, **options):
         return glove_jax.baseline(method, corpus, dim=4, epochs=1, workers=1, **options)

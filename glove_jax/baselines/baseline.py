@@ -31,6 +31,9 @@ from glove_jax.model.params import Params
 from glove_jax.runs import Run
 from glove_jax.runs.folder import carried_over, claimed, is_complete, versions
 from glove_jax.runs.metrics import Record, write_metrics
+from glove_jax.runs.run import provenance_of
+from glove_jax.vectors.subwords import Subwords
+from glove_jax.vectors.vectors import Vectors
 
 
 def baseline(
@@ -77,10 +80,10 @@ def baseline(
 def _factorization(method: str, source: CountsSource, options: dict[str, Any], folder: Path | None) -> Run:
     settings = FactorSettings.take(options)
 
-    def compute() -> tuple[Any, list[Record]]:
+    def compute() -> tuple[Any, None, list[Record]]:
         started = time.perf_counter()
         vectors = factorize(method, counts, settings, source.settings.workers)
-        return vectors, [{"epoch": 1, "seconds": round(time.perf_counter() - started, 4)}]
+        return vectors, None, [{"epoch": 1, "seconds": round(time.perf_counter() - started, 4)}]
 
     with source.counts_for_run(folder) as counts:
         config = {
@@ -105,6 +108,7 @@ def _word2vec(method: str, source: CountsSource, options: dict[str, Any], folder
             **asdict(settings),
             "window": counting.window,
             **tokens.rules.recorded(),
+            **({"subwords": True} if method == "fasttext" else {}),
         },
         "fingerprints": {"corpus": tokens.fingerprint},
         "versions": versions("gensim"),
@@ -123,7 +127,7 @@ def _stored(folder: Path | None) -> dict[str, Any] | None:
 def _run(
     config: dict[str, Any],
     vocabulary: Vocabulary,
-    compute: Callable[[], tuple[Any, list[Record]]],
+    compute: Callable[[], tuple[Any, Subwords | None, list[Record]]],
     folder: Path | None,
 ) -> Run:
     config = carried_over(folder, config, may_extend=False, before=_stored(folder))
@@ -131,8 +135,11 @@ def _run(
         return Run.load(folder)
     if folder:
         RUN_MANIFEST.write(folder, config)
-    vectors, metrics = compute()
+    matrix, subwords, metrics = compute()
     if folder:
         write_metrics(folder, metrics)
-    biases = np.zeros((2, len(vectors)), np.float32)
-    return Run.finish(config, vocabulary, Params(vectors, np.zeros_like(vectors), *biases), metrics, folder)
+    params = Params(matrix, np.zeros_like(matrix), *np.zeros((2, len(matrix)), np.float32))
+    vectors = Vectors(
+        vocabulary.words, matrix, provenance=provenance_of(config, vocabulary), subwords=subwords
+    )
+    return Run.finish(config, vocabulary, params, metrics, folder, vectors=vectors)

@@ -13,6 +13,7 @@ from glove_jax.baselines.settings import Word2VecSettings
 from glove_jax.corpus.tokens import Tokens
 from glove_jax.counts.settings import CountSettings
 from glove_jax.runs.metrics import Record
+from glove_jax.vectors.subwords import Subwords, ngrams
 
 LONGEST_SENTENCE = 10_000  # gensim silently drops the rest of a longer one
 
@@ -29,10 +30,10 @@ def require_gensim() -> Any:
 
 def train_word2vec(
     method: str, tokens: Tokens, counting: CountSettings, settings: Word2VecSettings
-) -> tuple[Any, list[Record]]:
-    """Return the input vectors in vocabulary order, and the time of each epoch.
+) -> tuple[Any, Subwords | None, list[Record]]:
+    """Return the input vectors in vocabulary order, fastText's n-grams, and the time of each epoch.
 
-    fastText's are each the mean of a word's own vector and those of its n-grams.
+    fastText's vectors are each the mean of a word's own vector and those of its n-grams.
     """
     models, vocabulary = require_gensim(), tokens.vocabulary
     model = (models.FastText if method == "fasttext" else models.Word2Vec)(
@@ -68,7 +69,19 @@ def train_word2vec(
     vectors[seen] = model.wv[words]
     if not np.isfinite(vectors).all():
         raise Diverged(f"{method} diverged: give a --learning-rate below {settings.learning_rate:g}")
-    return vectors, metrics
+    return vectors, _subwords(model.wv, words) if method == "fasttext" else None, metrics
+
+
+def _subwords(keyed: Any, words: list[str]) -> Subwords:
+    """The words' n-grams, each with the row that it is hashed to. No other n-gram was trained."""
+    from gensim.models.fasttext import ft_hash_bytes
+
+    lengths = range(keyed.min_n, keyed.max_n + 1)
+    found = list(
+        dict.fromkeys(ngram for word in words for length in lengths for ngram in ngrams(word, length))
+    )
+    rows = [ft_hash_bytes(ngram.encode()) % keyed.bucket for ngram in found]
+    return Subwords(found, keyed.vectors_ngrams[rows])
 
 
 class _Sentences:

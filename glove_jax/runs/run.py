@@ -30,7 +30,7 @@ from glove_jax.vectors.vectors import Provenance, Vectors
 
 def vectors_of(config: dict[str, Any], vocabulary: Vocabulary, params: Params) -> Vectors:
     """What a run gives for these parameters."""
-    provenance = _provenance(config, vocabulary)
+    provenance = provenance_of(config, vocabulary)
     if not has_subwords(config):
         return Vectors(vocabulary.words, params.summed, provenance=provenance)
     from glove_jax.vectors.subword_fit import fit_subwords  # numba is slow to import
@@ -39,7 +39,7 @@ def vectors_of(config: dict[str, Any], vocabulary: Vocabulary, params: Params) -
     return Vectors(vocabulary.words, matrix, provenance=provenance, subwords=subwords)
 
 
-def _provenance(config: dict[str, Any], vocabulary: Vocabulary) -> Provenance:
+def provenance_of(config: dict[str, Any], vocabulary: Vocabulary) -> Provenance:
     """A baseline that reads the corpus itself has no counts, and records its tokeniser as a setting."""
     return Provenance(config.get("counts", config["settings"]), vocabulary.frequencies)
 
@@ -119,7 +119,7 @@ class Run(Tabular):
 
     @property
     def provenance(self) -> Provenance:
-        return _provenance(self.config, self.vocabulary)
+        return provenance_of(self.config, self.vocabulary)
 
     @cached_property
     def params(self) -> Params:
