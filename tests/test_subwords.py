@@ -277,6 +277,14 @@ def test_a_finished_run_loses_and_gains_subwords_without_training(folder, text, 
     assert files_of(folder) == before and run.scores.similarity[0].covered == 4
 
 
+def test_a_run_in_a_bucket_gains_and_loses_subwords(bucket, text, stored):
+    for wanted in False, True, False:
+        glove_jax.train(text, subwords=wanted, out=f"{bucket.url}/run", **OPTIONS)
+        expected = stored.vectors.matrix if wanted else stored.params.summed
+        assert np.array_equal(glove_jax.load(f"{bucket.url}/run").matrix, expected)
+        assert ("run/subwords.npz" in bucket.objects()) == wanted
+
+
 def test_a_run_is_extended_exactly_with_or_without_them(folder, text):
     glove_jax.train(text, out=folder, **OPTIONS | {"epochs": 4})
     assert not (folder / "subwords.npz").exists()
