@@ -312,11 +312,11 @@ def test_benchmarks_a_callback_and_the_results_share_one_fit(text, stored, monke
     assert np.array_equal(run.vectors.embed(["frog1", *UNSEEN]), stored.vectors.embed(["frog1", *UNSEEN]))
 
 
-def test_subwords_are_an_axis_of_a_sweep(cli, saved, tmp_path, text):
+def test_subwords_are_an_axis_of_a_sweep_which_ranks_them_on_the_same_pairs(cli, saved, tmp_path, text):
     pairs = saved("frogish frog1 9\nfrog1 frog2 8\nfrog1 iron1 1\nmilk1 iron2 2\n", "pairs.txt")
     flags = "--dim", 8, "--epochs", 1, "--devices", 1, "--keep", "vectors", "--similarity", pairs, "--json"
     rows = json.loads(cli("sweep", text, "--subwords", "no,yes", *flags, "--out", tmp_path / "grid").out)
-    assert [(row["subwords"], row["pairs covered"]) for row in rows] == [(False, "3 of 4"), (True, "4 of 4")]
+    assert [(row["subwords"], row["pairs covered"]) for row in rows] == [(False, "3 of 4"), (True, "3 of 4")]
     plain, fitted = (tmp_path / "grid" / row["run"] for row in rows)
     assert glove_jax.load(fitted).embed("frogish").any() and rows[0]["loss"] == rows[1]["loss"]
     with pytest.raises(GloveError, match=r"subwords False \(now True\)"):  # its row would be wrong

@@ -122,6 +122,7 @@ def sweep(
         on_epoch,
         settings.keep,
         settings.tensorboard,
+        composes=False,  # or points with subwords would be ranked on harder pairs than the rest
     )
     _check(settings, monitor, out)
     axes = _axes(points, monitor.benchmark_names)

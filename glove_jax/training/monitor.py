@@ -26,6 +26,7 @@ class Monitor:
     on_epoch: OnEpoch | None = None
     keep: str = "all"
     tensorboard: bool = False
+    composes: bool = True  # whether subwords bring the pairs with unseen words into a score
     label: str = "training"  # of its progress
     final_vectors: Vectors | None = None  # if the last epoch has fitted subwords, which takes a while
     _final_scores: object = None  # from the last epoch, until `scored` takes them
@@ -59,4 +60,5 @@ class Monitor:
 
     def _scores(self, vectors: Vectors) -> Scores:
         """On a CPU, NumPy's search for analogies is the quicker."""
-        return evaluate(vectors, *self.benchmarks, with_jax=jax.default_backend() != "cpu")
+        with_jax = jax.default_backend() != "cpu"
+        return evaluate(vectors, *self.benchmarks, subwords=self.composes, with_jax=with_jax)
