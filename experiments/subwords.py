@@ -43,6 +43,7 @@ WINDOW = 20
 LEFT_OUT = {
     "--subwords": {},
     "without the frequency axis": {"FREQUENCY_SCALE": 0},
+    "without shortening the strong axes": {"STRONGEST_AXIS": 1e9},
     "without the stress on prefixes": {"PREFIX_VARIANCE": 1, "LONGEST_PREFIX": constants.LONGEST_NGRAM},
     "without n-grams": {"SHORTEST_NGRAM": constants.LONGEST_PREFIX + 1},
 }

@@ -58,12 +58,13 @@ LONGEST_PREFIX = 12  # an n-gram that starts a word may be this long, so as to h
 PREFIX_VARIANCE = 4.0  # times that of the other n-grams
 MOST_NGRAMS_PER_WORD = 4  # the most widely shared are kept, which bounds the memory; words need about 2.5
 MOST_NGRAMS = 100_000  # if that is more
+STRONGEST_AXIS = 1.5  # times the mean variance of an axis: less helps similarity, but not on small corpora
 NOISY_COUNT = 10.0  # a word seen this often is trusted half as much as a frequent one
 RIDGE = 0.8  # more leaves more of each word to its own part
 RIDGE_PASSES = 6  # scores stop changing at 5
-OWN_SHARE = 0.4  # of what its n-grams leave unexplained: more favours meaning, and less morphology
+OWN_SHARE = 0.3  # of what its n-grams leave unexplained: more favours meaning, and less morphology
 FREQUENCY_SCALE = 0.09  # of ln count, beside a unit vector: more helps analogies and harms similarity
-UNSEEN_COUNT = 0.2  # of the rarest word's, for that axis: 1, under the default --min-count
+UNSEEN_COUNT = 0.1  # of the rarest word's, for that axis
 FEWEST_DIMS_WITH_FREQUENCY = 20  # with fewer, no axis can be spared for it
 
 

@@ -64,7 +64,7 @@ def _targets(params: Params, log_counts: Floats, is_trained: NDArray[np.bool_]) 
     """Unit vectors that say nothing of frequency, and an axis that they leave free for it.
 
     Along some axes W~ is near -W. Those hold syntax, and cancel in W + W~, so W~ is first turned onto W by
-    orthogonal Procrustes.
+    orthogonal Procrustes. The few strongest axes of the sum would rule every cosine, so they are shortened.
     """
     word, context = unit(params.word), unit(params.context)
     trend = np.column_stack([np.ones_like(log_counts), log_counts]) * is_trained[:, None]
@@ -77,10 +77,14 @@ def _targets(params: Params, log_counts: Floats, is_trained: NDArray[np.bool_]) 
     rotation = left @ right
     for rows in blocks:
         word[rows] += context[rows] @ rotation
-    weakest = np.linalg.eigh(word.T @ word)[1][:, 0]
-    weakest *= np.sign(weakest.sum()) * (len(weakest) >= constants.FEWEST_DIMS_WITH_FREQUENCY)
+    variances, axes = np.linalg.eigh(word.T @ word)
+    most = constants.STRONGEST_AXIS * variances.mean()
+    scales = np.sqrt(np.divide(most, variances, np.ones_like(variances), where=variances > most))
+    weakest = axes[:, 0] * np.sign(axes[:, 0].sum()) * (len(axes) >= constants.FEWEST_DIMS_WITH_FREQUENCY)
+    scales[0] = not weakest.any()
+    rescaling = (axes * scales) @ axes.T
     for rows in blocks:
-        word[rows] = unit(word[rows] - np.outer(word[rows] @ weakest, weakest))
+        word[rows] = unit(word[rows] @ rescaling)
     return word, weakest
 
 
