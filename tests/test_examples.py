@@ -1,10 +1,7 @@
-"""The notebooks and the benchmarks, at a tiny size."""
+"""The benchmarks, at a tiny size."""
 
-import json
 import sys
-from pathlib import Path
 
-import corpora
 import jax
 import numpy as np
 import oracles
@@ -14,43 +11,6 @@ import glove_jax
 from experiments import accelerator, epoch, h100, harness, host_time
 from glove_jax.counts.formats import RECORD
 from glove_jax.sharding.mesh import mesh_of
-
-ROOT = Path(__file__).parent.parent
-
-
-@pytest.fixture
-def workplace(tmp_path, monkeypatch):
-    (tmp_path / "corpus.txt").write_text(corpora.with_famous_words())
-    monkeypatch.chdir(tmp_path)
-
-
-def run_notebook(name):
-    """With the one line that names the corpus changed, and a short grid."""
-    names = {}
-    for cell in json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_text())["cells"]:
-        if cell["cell_type"] == "code":
-            source = "".join(cell["source"]).replace("list(demo.documentation())", '"corpus.txt"')
-            exec(source.replace("epochs=20", "epochs=2"), names)
-    return names
-
-
-def test_the_tour_runs(workplace):
-    assert len(run_notebook("tour")["run"].metrics) == 30
-
-
-def test_the_ablation_runs(workplace):
-    assert [row["plurals"] is not None for row in run_notebook("ablation")["result"].rows] == [True] * 27
-
-
-def test_a_loss_written_by_hand_gives_the_built_in_result(workplace):
-    names = run_notebook("your-own-loss")
-    np.testing.assert_allclose(names["by_hand"].vectors.matrix, names["built_in"].vectors.matrix, atol=1e-3)
-
-
-def test_the_notebooks_models_have_their_constraints(workplace):
-    names = run_notebook("your-own-model")
-    np.testing.assert_array_equal(names["frozen"].params.context, names["plain"].params.context)
-    assert np.linalg.matrix_rank(names["low_rank"].vectors.matrix, tol=1e-3) == 10
 
 
 def test_the_speed_experiments_cost_is_the_textbooks(tmp_path, counts):

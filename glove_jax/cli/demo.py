@@ -11,9 +11,9 @@ def register(commands: Commands) -> None:
 
 
 def demo(args: Namespace) -> None:
-    """Train on English text that is already installed, show neighbours, and save a plot."""
+    """Train on English text that is already installed, show neighbours and analogies, and save a plot."""
     from glove_jax.demo import demo
 
     result = demo(args.out)
-    text = f"{result.table()}\n\nSaved {result.plot}"
-    show(args, text, {"path": args.out, "neighbours": result.neighbours, "plot": str(result.plot)})
+    found = {"neighbours": result.neighbours, "analogies": result.analogies, "plot": str(result.plot)}
+    show(args, str(result), {"path": args.out} | found)
