@@ -1,4 +1,4 @@
-from . import plots
+from . import objectives, plots
 from ._support.errors import BucketError, Diverged, GloveError, UnknownWordError
 from .baselines.baseline import baseline
 from .corpus.columns import Texts
@@ -14,7 +14,6 @@ from .evaluation.benchmarks import AnalogySet, SimilaritySet
 from .evaluation.difference import diff
 from .evaluation.evaluate import compare, evaluate
 from .evaluation.ner.conll import EntitySet
-from .model import objectives
 from .model.loss import loss, weight
 from .model.objective import Cell, Objective
 from .model.params import Params
