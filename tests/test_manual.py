@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import corpora
@@ -57,16 +58,18 @@ def test_a_pages_examples_run(tmp_path, monkeypatch, cli, belongings, page):
     monkeypatch.chdir(shutil.copytree(belongings, tmp_path / "home"))
     monkeypatch.setenv("GLOVE_JAX_DATA", "/dev/null/nowhere")
     monkeypatch.setattr("glove_jax._support.budget.resident", lambda: 400_000_000)  # as in a new process
+    for name in "train", "sweep":  # quicker, unless an example says otherwise
+        monkeypatch.setattr(glove_jax, name, partial(getattr(glove_jax, name), epochs=2, devices=2))
     counts = glove_jax.count("corpus.txt", out="counts" if page.stem == "methods" else None)
     for name in ("wiki", "a", "b") if page.stem in ("vectors", "evaluation") else ():
-        glove_jax.train(counts, dim=8, epochs=2, similarity="rw", eval_every=1, devices=2, out=f"runs/{name}")
+        glove_jax.train(counts, dim=8, similarity="rw", eval_every=1, out=f"runs/{name}")
     names = {"glove_jax": glove_jax, "counts": counts}
     for example in examples(page):
         if example["python"]:
             exec(example["python"], names)
             continue
         words = shlex.split(example["command"].replace("\\\n", ""), comments=True)
-        status, _, errors = cli(*words, *["--epochs", 1] * (words[0] in ("train", "sweep")))
+        status, _, errors = cli(*words, *["--epochs", 1, "--devices", 2] * (words[0] in ("train", "sweep")))
         assert status == 0, errors
 
 
