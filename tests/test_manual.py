@@ -18,6 +18,8 @@ EXAMPLE = re.compile(
     r"```python\n(?P<python>(?s:.*?))```|^    glove-jax (?P<command>(?:.*\\\n)*.*)", re.MULTILINE
 )
 ELSEWHERE = ("wiki17m", "://")  # measurements; and clusters and buckets, which have tests of their own
+# These go on from an import, counts or runs that the reader has. Other pages start from nothing.
+SEQUELS = ("best-vectors", "handoffs", "methods", "vectors")
 TAGGED = "ice B-X\nis O\n\nthe O\nfrog B-Y\n\n" * 10
 
 
@@ -33,7 +35,7 @@ def belongings(tmp_path_factory):
     files = {
         "corpus.txt corpus/a.txt text8 2025.txt 2026.txt my-domain.txt": corpora.with_famous_words(),
         "google msr": "man king woman queen\n",
-        "wordsim353 rw pairs.txt my-pairs.csv": "ice steam 3\nice gas 2\nfrog row 1\n",
+        "wordsim353 rw men my-pairs.csv": "ice steam 3\nice gas 2\nfrog row 1\n",
         "wikigold wnut17 conll2003/train conll2003/dev conll2003/test": TAGGED,
     }
     for names, text in files.items():
@@ -60,10 +62,12 @@ def test_a_pages_examples_run(tmp_path, monkeypatch, cli, belongings, page):
     monkeypatch.setattr("glove_jax._support.budget.resident", lambda: 400_000_000)  # as in a new process
     for name in "train", "sweep":  # quicker, unless an example says otherwise
         monkeypatch.setattr(glove_jax, name, partial(getattr(glove_jax, name), epochs=2, devices=2))
-    counts = glove_jax.count("corpus.txt", out="counts" if page.stem == "methods" else None)
-    for name in ("wiki", "a", "b") if page.stem in ("vectors", "evaluation") else ():
-        glove_jax.train(counts, dim=8, similarity="rw", eval_every=1, out=f"runs/{name}")
-    names = {"glove_jax": glove_jax, "counts": counts}
+    names = {}
+    if page.stem in SEQUELS:
+        counts = glove_jax.count("corpus.txt", out="counts")
+        names = {"glove_jax": glove_jax, "counts": counts}
+        for name in ("wiki", "a", "b") if page.stem == "vectors" else ():
+            glove_jax.train(counts, dim=8, similarity="rw", eval_every=1, out=f"runs/{name}")
     for example in examples(page):
         if example["python"]:
             exec(example["python"], names)
