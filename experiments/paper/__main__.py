@@ -2,8 +2,9 @@
 
     python -m experiments.paper wiki17m.txt.xz --out runs/paper
 
-That takes about an hour and a half on two cores, and needs the gensim extra; docs/paper.md has its results.
-The same command continues after an interruption.
+That needs the gensim extra; docs/paper.md has its results. The same command continues after an interruption.
+Only Figure 4 needs an idle machine. `--only timed` is that part, and `--only untimed` the rest, which then
+reuses its runs.
 """
 
 import argparse
@@ -16,9 +17,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import glove_jax
-from experiments.paper import published
+from experiments.paper import c_tool, published
 from experiments.paper.lab import Benchmarks, Lab, digest
-from experiments.paper.report import plain
+from experiments.paper.preface import preface
+from experiments.paper.provenance import Sitting
 from experiments.paper.sizes import SIZES
 
 SCRIPTS = (
@@ -35,6 +37,8 @@ SCRIPTS = (
     "biases",
     "objectives",
 )
+TIMED = ("figure4_time",)
+GROUPS = {"timed": TIMED, "untimed": tuple(name for name in SCRIPTS if name not in TIMED)}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,11 +52,12 @@ def _parser() -> argparse.ArgumentParser:
             flag, default=default, nargs="+" if several else None, metavar=metavar, help=about
         )
 
+    parts = *GROUPS, *SCRIPTS
     parser.add_argument("corpus", nargs="+", metavar="CORPUS")
     parser.add_argument("--out", type=Path, required=True, help="gets the counts, the runs and the report")
     parser.add_argument("--size", choices=SIZES, default="two-cores", help="(default: two-cores)")
     parser.add_argument(
-        "--only", nargs="+", choices=SCRIPTS, default=SCRIPTS, metavar="SCRIPT", help=", ".join(SCRIPTS)
+        "--only", nargs="+", choices=parts, default=SCRIPTS, metavar="SCRIPT", help=", ".join(parts)
     )
     add("--probes", ["ice", "steam", *published.RATIOS], "two words, then probes, for Table 1", "WORD")
     add("--analogies", "google", "to report")
@@ -61,7 +66,22 @@ def _parser() -> argparse.ArgumentParser:
     add("--tuning-similarity", "men", "the same")
     add("--ner", ["wikigold", "wnut17"], "for Table 4, such as a folder with CoNLL-2003")
     parser.add_argument("--released", metavar="VECTORS", help="others' vectors to add to Table 4")
+    parser.add_argument(
+        "--stanford",
+        type=Path,
+        metavar="BIN",
+        help="adds the C tool to Figure 4, the ablations and the biases",
+    )
+    parser.add_argument(
+        "--mix-versions", action="store_true", help="continue what other code began; the report says so"
+    )
     return parser
+
+
+def _in_order(only: Iterable[str]) -> list[str]:
+    """Timed scripts go first, since they can time only the runs that they train."""
+    chosen = {script for name in only for script in GROUPS.get(name, [name])}
+    return [script for group in GROUPS.values() for script in group if script in chosen]
 
 
 def _open_lab(args: argparse.Namespace) -> Lab:
@@ -87,10 +107,13 @@ def _open_lab(args: argparse.Namespace) -> Lab:
     )
     if tagging and args.released:
         glove_jax.load(args.released, limit=1)
+    if args.stanford:
+        c_tool.check(args.stanford)
     if args.out.exists() and any(args.out.glob("[!.]*")) and not (args.out / "counts").is_dir():
         raise glove_jax.GloveError(f"{args.out} holds other files: choose another --out")
 
-    lab = Lab(args.corpus, args.out, SIZES[args.size], benchmarks, args.probes, args.released)
+    size, sitting = SIZES[args.size], Sitting.now()
+    lab = Lab(args.corpus, args.out, size, benchmarks, args.probes, sitting, args.released, args.stanford)
 
     def same(name: str, given: object) -> None:
         if json.dumps(lab.remember(name, lambda: given)) != json.dumps(given):
@@ -102,6 +125,19 @@ def _open_lab(args: argparse.Namespace) -> Lab:
     _check_coverage(lab)
     same("benchmark", digest([benchmarks.analogies, benchmarks.similarity, benchmarks.tuning]))
     return lab
+
+
+def _sittings(lab: Lab, may_mix: bool) -> list[Sitting]:
+    """The first sitting of each version of the code on each machine, this one included."""
+    now, before = lab.sitting, [Sitting(*fields) for fields in lab.remember("sittings", list)]
+    if not may_mix and (others := [sitting for sitting in before if sitting.source != now.source]):
+        raise glove_jax.GloveError(
+            f"{lab.folder} has results of {others[0].code}, and this is {now.code}: "
+            "choose another --out, or give --mix-versions"
+        )
+    if (now.source, now.hardware) not in [(sitting.source, sitting.hardware) for sitting in before]:
+        lab.store("sittings", before := [*before, now])
+    return before
 
 
 def _listing(corpus: Path, out: Path) -> list[tuple[str, int]]:
@@ -129,26 +165,20 @@ def _check_coverage(lab: Lab) -> None:
         )
 
 
-def _introduction(lab: Lab) -> str:
-    tokens, words = lab.sizes(1)["tokens"], len(lab.counts().words)
-    return (
-        f"# GloVe on {plain(', '.join(Path(name).name for name in lab.corpus))}\n\n"
-        f"{tokens:,} tokens of {words:,} words. The paper's figures come from a corpus "
-        f"{published.TOKENS / tokens:,.0f} times as large. A figure with ± is the mean and standard "
-        f"deviation of {len(lab.size.seeds)} seeds; any other is one run."
-    )
-
-
 def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
+    args.only = _in_order(args.only)
     try:
         lab = _open_lab(args)
+        opening = preface(lab, args.size, _sittings(lab, args.mix_versions))
         for name in args.only:
             print(f"== {name}", file=sys.stderr)
-            text = import_module(f"experiments.paper.{name}").section(lab).write(args.out)
+            text = (
+                import_module(f"experiments.paper.{name}").section(lab).write(args.out, lab.size.has_verdicts)
+            )
             (args.out / "results" / f"{name}.md").write_text(text, "utf-8")
             done = [path for script in SCRIPTS if (path := args.out / "results" / f"{script}.md").exists()]
-            parts = [_introduction(lab), *(path.read_text("utf-8") for path in done)]
+            parts = [opening, *(path.read_text("utf-8") for path in done)]
             (args.out / "report.md").write_text("\n\n".join(parts) + "\n", "utf-8")
     except (glove_jax.GloveError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -1,42 +1,69 @@
-"""The weighting's x_max and alpha, the output W + W~, and the target ln X."""
+"""The weighting's x_max and alpha, the output W + W~, and the target ln X, under both recipes."""
 
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
-import glove_jax
-from experiments.paper.lab import MEASURES, Lab, Scores
-from experiments.paper.report import STYLES, Section, cells, legend, mean, panels, table
+from matplotlib.figure import Figure
+
+from experiments.paper import c_tool
+from experiments.paper.lab import MEASURES, NAMES, RECIPES, Lab, Scores
+from experiments.paper.report import STYLES, Section, cells, legend, mean, panels, table, verdict
+
+BASE, W_ALONE = "x_max 100, alpha 0.75, ln X, W + W~", "W alone"
+VARIANTS: dict[str, dict[str, Any]] = {
+    BASE: {},
+    "x_max 10": {"x_max": 10},
+    "alpha 1": {"alpha": 1},
+    "ln(1 + X)": {"target": "log1p"},
+    W_ALONE: {},
+}
 
 
-def _word_alone(run: glove_jax.Run) -> glove_jax.Vectors:
-    return glove_jax.Vectors(run.vocabulary.words, run.params.word)
+def _scores(lab: Lab, run: Any, variant: str = BASE) -> Scores:
+    return lab.headline(lab.scores(run, "word-alone", model=1) if variant == W_ALONE else lab.scores(run))
+
+
+def _plot(lab: Lab) -> Figure:
+    size, grid = lab.size, list(product(RECIPES, MEASURES))
+    figure, row = panels(*(("x_max", MEASURES[measure]) for _, measure in grid), rows=len(RECIPES))
+    for k, (axes, (recipe, measure)) in enumerate(zip(row, grid, strict=True)):
+        for alpha, style in zip(size.alphas, STYLES, strict=False):
+            runs = [lab.small(x_max=x_max, alpha=alpha, **RECIPES[recipe]) for x_max in size.x_maxes]
+            values = [mean([_scores(lab, run)[measure]]) for run in runs]
+            axes.semilogx(size.x_maxes, values, label=f"alpha {alpha:g}", **style)
+        axes.set_title(recipe, fontsize="medium")
+        if k >= len(MEASURES):
+            axes.sharey(row[k - len(MEASURES)])
+            axes.autoscale(axis="y")
+    legend(figure)
+    return figure
 
 
 def section(lab: Lab) -> Section:
-    size = lab.size
-
-    def scores(seed: int = 0, **changes: Any) -> Scores:
-        return lab.headline(lab.scores(lab.small(seed, **changes)))
-
-    figure, row = panels(*(("x_max", label) for label in MEASURES.values()))
-    for axes, measure in zip(row, MEASURES, strict=True):
-        for alpha, style in zip(size.alphas, STYLES, strict=False):
-            values = [mean([scores(x_max=x_max, alpha=alpha)[measure]]) for x_max in size.x_maxes]
-            axes.semilogx(size.x_maxes, values, label=f"alpha {alpha:g}", **style)
-    legend(figure)
-
-    variants = {
-        "The paper's: x_max 100, alpha 0.75, ln X, W + W~": scores,
-        "x_max 10": lambda seed: scores(seed, x_max=10),
-        "alpha 1": lambda seed: scores(seed, alpha=1.0),
-        "ln(1 + X)": lambda seed: scores(seed, target="log1p"),
-        "W alone": lambda seed: lab.headline(lab.scores(lab.small(seed), "word-alone", _word_alone)),
-    }
-    rows = [(name, *cells([*map(variant, size.seeds)], MEASURES)) for name, variant in variants.items()]
+    rows: list[Sequence[str]] = []
+    verdicts = []
+    for recipe, settings in RECIPES.items():
+        results = {
+            variant: [
+                _scores(lab, lab.small(seed, **settings, **changes), variant) for seed in lab.size.seeds
+            ]
+            for variant, changes in VARIANTS.items()
+        }
+        rows += [(recipe, variant, *cells(seeds, MEASURES)) for variant, seeds in results.items()]
+        for variant, measure in product(list(VARIANTS)[1:], MEASURES):
+            sides = {"the paper's choice": results[BASE], variant: results[variant]}
+            values = {name: [seed[measure] for seed in seeds] for name, seeds in sides.items()}
+            verdicts.append(verdict(f"{recipe}, {measure}", values))
+    for variant in (BASE, W_ALONE) if lab.stanford else ():
+        rows.append((NAMES["c-tool"], variant, *cells([_scores(lab, c_tool.small(lab), variant)], MEASURES)))
     return Section(
         "Ablations",
         [
-            f"At {lab.small_settings}. The plots have one seed.",
-            table(("", "Analogies", "Mean similarity"), rows),
+            f"At {lab.small_settings}. The paper's recipe is `--init random`, and ours is the default, "
+            "with its fitted init and weight decay. The plots have one seed.",
+            table(("Trainer", "Variant", "Analogies", "Mean similarity"), rows),
         ],
-        {"ablations": figure},
+        {"ablations": _plot(lab)},
+        verdicts,
     )

@@ -2,7 +2,7 @@
 
 from experiments.paper import published
 from experiments.paper.lab import Lab
-from experiments.paper.report import PAPER_STYLE, STYLES, Section, cells, legend, mean, panels, table
+from experiments.paper.report import PAPER_STYLE, STYLES, Section, cells, legend, mean, panels, table, verdict
 
 
 def section(lab: Lab) -> Section:
@@ -28,10 +28,19 @@ def section(lab: Lab) -> Section:
         axes.set_ylim(0, 85)
     legend(figure)
 
-    widest, rows = size.windows[-1], []
-    for context, theirs in published.BY_WINDOW.items():
-        seeds = [lab.scores(lab.small(seed, window=widest, context=context)) for seed in size.seeds]
-        rows.append((context, *cells(seeds, groups.values()), theirs.get(widest, "")))
+    widest = size.windows[-1]
+    results = {
+        context: [lab.scores(lab.small(seed, window=widest, context=context)) for seed in size.seeds]
+        for context in published.BY_WINDOW
+    }
+    rows = [
+        (context, *cells(seeds, groups.values()), published.BY_WINDOW[context].get(widest, ""))
+        for context, seeds in results.items()
+    ]
+    verdicts = [
+        verdict(label, {context: [seed.get(group) for seed in seeds] for context, seeds in results.items()})
+        for label, group in groups.items()
+    ]
     return Section(
         "Figure 2: dimension, window and context",
         [
@@ -40,4 +49,5 @@ def section(lab: Lab) -> Section:
             table(("Context", "Semantic", "Syntactic", "Overall", "Paper, d 100"), rows),
         ],
         {"figure2": figure},
+        verdicts,
     )

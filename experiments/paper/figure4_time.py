@@ -1,97 +1,111 @@
 """Figure 4, accuracy against time, as a study: is GloVe better than word2vec when each has the same time?
 
 The paper gave word2vec one epoch, and varied its time through the number of negatives. Here it gets more
-epochs. Its rate decays over a run, so each of its points is a whole run. Use an idle machine.
+epochs. Use an idle machine.
 """
 
-import os
 import statistics
-from typing import Any
+from importlib import metadata
 
-import jax
+from matplotlib.figure import Figure
 
-import glove_jax
 from experiments.paper import published
 from experiments.paper.lab import MEASURES, NAMES, WORD2VEC, Lab
-from experiments.paper.report import STYLES, Section, cells, deviation, legend, mean, panels, table, verdict
+from experiments.paper.provenance import Sitting
+from experiments.paper.race import OURS, TIMINGS, Point, Race
+from experiments.paper.report import (
+    STYLES,
+    Section,
+    cells,
+    deviation,
+    legend,
+    mean,
+    panels,
+    plain,
+    table,
+    verdict,
+)
 
 NEEDS_GENSIM = True
 
-Point = list[dict[str, Any]]  # for each seed: `epochs`, `seconds`, `analogies` and `similarity`
-
-
-def _curves(lab: Lab) -> dict[str, list[Point]]:
-    size = lab.size
-
-    def timed(epochs: int, seconds: float, scores: dict[str, Any]) -> dict[str, Any]:
-        return {"epochs": epochs, "seconds": seconds} | lab.headline(scores)
-
-    # Each method pays for all that it needs before its first epoch.
-    start = lab.seconds("start", lambda: glove_jax.train(lab.corpus, **size.counting, dim=size.dim, epochs=0))
-    reading = lab.seconds("reading", lambda: glove_jax.vocab(lab.corpus))
-    seeds = [
-        [
-            timed(epoch, start + seconds, run.metrics[epoch - 1]["scores"])
-            for epoch, seconds, _ in run.scores_by_epoch(lab.benchmarks.analogies.name)
-        ]
-        for run in lab.repeats("glove")
-    ]
-    curves = {"glove": [list(point) for point in zip(*seeds, strict=True)]}
-    for method in WORD2VEC:
-        *shorter, longest = size.race[method]
-        runs = [
-            *([lab.main(method, epochs=epochs)] for epochs in shorter),
-            lab.repeats(method, epochs=longest),
-        ]
-        curves[method] = [
-            [timed(len(run.metrics), reading + run.summary()["seconds"], lab.scores(run)) for run in point]
-            for point in runs
-        ]
-    return curves
+LABELS = {
+    "glove": "GloVe",
+    "sgns": "Our SGNS",
+    "softmax": "Our softmax",
+    **{method: f"gensim's {NAMES[method]}" for method in WORD2VEC},
+    "c-tool": NAMES["c-tool"],
+}
+# The first of each pair gets the time that the second took. The C tool has one seed, and so no verdict.
+CONTESTS = [*((own, rival) for own in OURS for rival in WORD2VEC), *(("glove", own) for own in OURS[1:])]
 
 
 def _seconds(point: Point) -> float:
     return statistics.median(seed["seconds"] for seed in point)
 
 
-def section(lab: Lab) -> Section:
-    curves = _curves(lab)
+def _plot(curves: dict[str, list[Point]]) -> Figure:
     figure, row = panels(*(("seconds from text to vectors", label) for label in MEASURES.values()))
     for axes, measure in zip(row, MEASURES, strict=True):
         for (method, points), style in zip(curves.items(), STYLES, strict=False):
             values = [[seed[measure] for seed in point] for point in points]
             x, y, errors = [*map(_seconds, points)], [*map(mean, values)], [*map(deviation, values)]
-            axes.errorbar(x, y, errors, label=NAMES[method], capsize=2, markersize=4, **style)
+            axes.errorbar(x, y, errors, label=LABELS[method], capsize=2, markersize=4, **style)
         axes.set_xlim(left=0)
     legend(figure)
+    return figure
 
-    hardware = lab.remember(
-        "hardware", lambda: f"GloVe on {jax.devices()[0].device_kind} and word2vec on {os.cpu_count()} cores"
+
+def _occasions(sittings: set[Sitting]) -> str:
+    if len(sittings) == 1:
+        (only,) = sittings
+        return f"Every timing comes from one sitting, begun at {only.began} on {plain(only.hardware)}."
+    listed = "\n".join(f"- {plain(f'{s.began}: {s.code}, on {s.hardware}')}" for s in sorted(sittings))
+    return (
+        f"**These timings mix {len(sittings)} sittings.** To take them all again, delete "
+        f"`results/{TIMINGS}` and give `--only timed`.\n\n{listed}"
     )
-    rows, verdicts = [], []
-    for method in WORD2VEC:
-        rival = curves[method][-1]
-        in_time = [point for point in curves["glove"] if _seconds(point) <= _seconds(rival)] or curves[
-            "glove"
-        ][:1]
-        best = max(in_time, key=lambda point: sum(mean(seed[m] for seed in point) for m in MEASURES))
-        for name, point in (
-            (NAMES[method], rival),
-            ("GloVe", in_time[-1]),
-            ("GloVe at its best epoch so far", best),
-        ):
-            rows.append((name, point[0]["epochs"], f"{_seconds(point):.0f}", *cells(point, MEASURES)))
+
+
+def at_equal_time(curves: dict[str, list[Point]]) -> tuple[list[Point], list[str]]:
+    """The points that are compared, and the verdicts."""
+    compared, verdicts = [], []
+    for own, rival in CONTESTS:
+        theirs = curves[rival][-1]
+        within = f"{LABELS[rival]} ({_seconds(theirs):.0f} s)"
+        in_time = [point for point in curves[own] if _seconds(point) <= _seconds(theirs)]
+        if not in_time:
+            verdicts.append(f"- {LABELS[own]} finishes no epoch in the time of {within}.")
+            continue
+        compared.append(ours := in_time[-1])
+        sides = {f"{LABELS[own]} ({_seconds(ours):.0f} s)": ours, within: theirs}
         verdicts += [
-            verdict(m, {"GloVe": [seed[m] for seed in best], NAMES[method]: [seed[m] for seed in rival]})
-            for m in MEASURES
+            verdict(measure, {name: [seed[measure] for seed in point] for name, point in sides.items()})
+            for measure in MEASURES
         ]
+    return compared, verdicts
+
+
+def section(lab: Lab) -> Section:
+    curves = (race := Race(lab)).curves()
+    compared, verdicts = at_equal_time(curves)
+    rows = [
+        (LABELS[method], point[0]["epochs"], f"{_seconds(point):.0f}", *cells(point, MEASURES))
+        for method, points in curves.items()
+        for point in points
+        if point in (points[0], points[-1], *compared)
+    ]
     return Section(
         "Figure 4: GloVe against word2vec at equal time",
         [
+            f"At {lab.size.dim} dimensions. Each of our objectives has its defaults, and is scored as it "
+            "trains. Each point of another tool is a whole run. The table has each method's first and last "
+            "points, and those that a verdict compares.",
             table(("Method", "Epochs", "Seconds", "Analogies", "Mean similarity"), rows),
-            f"Seconds are the median of the seeds, with {hardware}. In the paper, {published.BY_HOURS}.",
-            "With GloVe stopped at its best epoch, which favours it:",
-            "\n".join(verdicts),
+            "Seconds are the median of the seeds. They include counting and compilation, but not imports, "
+            f"scoring or the C tool's tokenising. gensim is {metadata.version('gensim')}. "
+            f"In the paper, {published.BY_HOURS}.",
+            _occasions(race.sittings),
         ],
-        {"figure4": figure},
+        {"figure4": _plot(curves)},
+        verdicts,
     )

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,11 @@ from statistics import fmean
 from typing import Any
 
 import glove_jax
+from experiments.paper.provenance import Sitting
 from experiments.paper.sizes import Size
+from experiments.paper.swivel import GloveWithZeros
 from glove_jax import Counts, Run
+from glove_jax._support.files import staged
 
 Scores = dict[str, Any]  # by benchmark: a fraction, or None where nothing is covered
 
@@ -20,7 +22,10 @@ WORD2VEC = ("cbow", "skip-gram")
 NAMES = {
     **{"svd": "SVD", "svd-s": "SVD-S", "svd-l": "SVD-L", "hpca": "HPCA"},
     **{"cbow": "CBOW", "skip-gram": "Skip-Gram", "ivlbl": "ivLBL", "glove": "GloVe"},
+    "c-tool": "Stanford's C tool",
 }
+IN_TABLES = (*FACTORIZATIONS, *WORD2VEC, "ivlbl", "glove")
+RECIPES: dict[str, dict[str, Any]] = {"The paper's recipe": {"init": "random"}, "Our recipe": {}}
 MEASURES = {"analogies": "analogy accuracy (%)", "similarity": "mean similarity (Spearman x 100)"}
 FEWEST_PAIRS = 100
 USUAL = {"context": "symmetric", "window": 10, "fraction": 1, "x_max": 100, "alpha": 0.75, "seed": 0}
@@ -41,25 +46,20 @@ class Lab:
     size: Size
     benchmarks: Benchmarks
     probes: list[str]
+    sitting: Sitting
     released: str | None = None  # vectors from elsewhere, for Table 4
+    stanford: Path | None = None  # the C tool's programs
 
     def remember(self, name: str, compute: Callable[[], Any]) -> Any:
         """A JSON value that is computed only if the folder lacks it."""
         path = self.folder / "results" / f"{name}.json"
         if not path.exists():
-            text = json.dumps(compute())
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".partial").write_text(text)
-            path.with_suffix(".partial").replace(path)
+            self.store(name, compute())
         return json.loads(path.read_text())
 
-    def seconds(self, name: str, job: Callable[[], Any]) -> float:
-        def timed() -> float:
-            started = time.perf_counter()
-            job()
-            return time.perf_counter() - started
-
-        return self.remember(name, timed)
+    def store(self, name: str, value: Any) -> None:
+        with staged(self.folder / "results" / f"{name}.json", overwrite=True) as new:
+            new.write_text(json.dumps(value))
 
     def counts(self, fraction: int = 1, **changes: Any) -> Counts:
         """Counts of the first 1/`fraction` of the corpus. Every part has the whole corpus's words."""
@@ -87,47 +87,48 @@ class Lab:
             if (tokens := tokens - len(line)) <= 0:
                 return
 
-    def run(self, method: str, **settings: Any) -> Run:
-        """Train, resume or load. `settings` may include `window`, `context` and `fraction`."""
-        if method == "glove":
-            settings["epochs"] = self.size.epochs_by_dim.get(settings["dim"], settings["epochs"])
-        path = self.folder / "runs" / _name(method, settings)
-        if (path / "config.json").exists() and (run := Run.load(path)).config["finished"]:
-            return run
+    def path(self, method: str, settings: dict[str, Any]) -> Path:
+        return self.folder / "runs" / _name(method, settings)
+
+    def train(self, method: str, out: Path | None, **settings: Any) -> Run:
+        """`settings` may include `window`, `context` and `fraction`."""
         if method in WORD2VEC:
-            glove_jax.baseline(method, self.corpus, out=path, **self.size.counting, **settings)
-            return Run.load(path)
+            return glove_jax.baseline(method, self.corpus, out=out, **self.size.counting, **settings)
         counting = {
             name: settings.pop(name) for name in ("window", "context", "fraction") if name in settings
         }
         if method in FACTORIZATIONS:
-            glove_jax.baseline(method, self.counts(**counting), out=path, **settings)
-        else:
-            scored = self.reported if "eval_every" in settings else {}
-            settings["weight_decay"] = 0  # the paper's loss has none
-            glove_jax.train(self.counts(**counting), objective=method, out=path, **scored, **settings)
+            return glove_jax.baseline(method, self.counts(**counting), out=out, **settings)
+        objective = GloveWithZeros() if method == "glove-zeros" else method
+        return glove_jax.train(self.counts(**counting), objective=objective, out=out, **settings)
+
+    def run(self, method: str, **settings: Any) -> Run:
+        """Train, resume or load."""
+        path = self.path(method, settings)
+        if not ((path / "config.json").exists() and Run.load(path).config["finished"]):
+            self.train(method, path, **settings)
         return Run.load(path)  # which holds no arrays until they are needed
 
-    def small(self, seed: int = 0, method: str = "glove", **changes: Any) -> Run:
-        """The run of which the ablations change one thing at a time."""
-        return self.run(method, seed=seed, **self.size.small | changes)
+    def small(self, seed: int = 0, **changes: Any) -> Run:
+        """The GloVe run of which the ablations change one thing at a time."""
+        return self.run("glove", seed=seed, **self._epochs_by_dim(self.size.small | changes))
+
+    def main_settings(self, method: str, seed: int = 0, **changes: Any) -> dict[str, Any]:
+        own = self.size.methods.get(method, {"contexts": self.size.contexts})
+        settings = {"dim": self.size.dim, "seed": seed} | own | changes
+        return self._epochs_by_dim(settings) if method == "glove" else settings
+
+    def _epochs_by_dim(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings | {"epochs": self.size.epochs_by_dim.get(settings["dim"], settings["epochs"])}
 
     def main(self, method: str, seed: int = 0, **changes: Any) -> Run:
         """A method's run for the tables."""
-        size = self.size
-        own = size.methods.get(method, {"contexts": size.contexts})
-        if method not in (*FACTORIZATIONS, *WORD2VEC):
-            own = own | {"eval_every": size.eval_every}
-        return self.run(method, **{"dim": size.dim, "seed": seed} | own | changes)
+        return self.run(method, **self.main_settings(method, seed, **changes))
 
-    def repeats(self, method: str, **changes: Any) -> list[Run]:
+    def repeats(self, method: str) -> list[Run]:
         """`main` for each seed. A factorisation has one answer, whatever its seed."""
         seeds = self.size.seeds[:1] if method in FACTORIZATIONS else self.size.seeds
-        return [self.main(method, seed, **changes) for seed in seeds]
-
-    @property
-    def reported(self) -> dict[str, Any]:
-        return {"analogies": self.benchmarks.analogies, "similarity": self.benchmarks.similarity}
+        return [self.main(method, seed) for seed in seeds]
 
     @property
     def small_settings(self) -> str:
@@ -135,35 +136,41 @@ class Lab:
             **self.size.small, **self.size.counting
         )
 
-    def name(self, run: Run) -> str:
-        return Path(str(run.path)).name
+    def evaluate(self, vectors: Any, **options: Any) -> Scores:
+        """On the reported benchmarks, unless the `options` of `glove_jax.evaluate` name others."""
+        reported: dict[str, Any] = {
+            "analogies": self.benchmarks.analogies,
+            "similarity": self.benchmarks.similarity,
+        }
+        found = glove_jax.evaluate(vectors, **reported | options)
+        parts = [part for score in found.analogies for part in (*score.sections, *score.groups)]
+        covered = {f"{s.name} covered": s.covered for s in (*parts, *found.analogies, *found.similarity)}
+        return {part.name: part.accuracy for part in parts} | found.summary() | covered
 
-    def scores(
-        self,
-        run: Run,
-        part: str = "scores",
-        vectors: Callable[[Run], Any] = lambda run: run.vectors,
-        **options: Any,
-    ) -> Scores:
-        """On the reported benchmarks. Other `vectors`, or `options` of `evaluate`, need their own `part`."""
+    def scores(self, run: Any, part: str = "scores", model: int = 2, **options: Any) -> Scores:
+        """Of a Run or the C tool's file, kept. `options`, or `load`'s `model`, need their own `part`."""
+        path = path_of(run)
+        return self.remember(
+            f"{path.name}/{part}", lambda: self.evaluate(glove_jax.load(path, model=model), **options)
+        )
 
-        def compute() -> Scores:
-            found = glove_jax.evaluate(vectors(Run.load(str(run.path))), **self.reported | options)
-            groups = {group.name: group.accuracy for score in found.analogies for group in score.groups}
-            covered = {f"{s.name} covered": s.covered for s in (*found.analogies, *found.similarity)}
-            return found.summary() | groups | covered
-
-        return self.remember(f"{self.name(run)}/{part}", compute)
+    @property
+    def averaged(self) -> list[str]:
+        """The sets in the mean similarity. Those of a few dozen pairs are too noisy."""
+        sets = self.benchmarks.similarity
+        return [s.name for s in [s for s in sets if len(s.pairs) >= FEWEST_PAIRS] or sets]
 
     def headline(self, scores: Scores) -> Scores:
-        """The two MEASURES. Sets of a few dozen pairs are too noisy to count in the mean."""
-        sets = self.benchmarks.similarity
-        large = [benchmark for benchmark in sets if len(benchmark.pairs) >= FEWEST_PAIRS] or sets
-        known = [scores[benchmark.name] for benchmark in large if scores[benchmark.name] is not None]
+        """The two MEASURES."""
+        known = [scores[name] for name in self.averaged if scores[name] is not None]
         return {
             "analogies": scores[self.benchmarks.analogies.name],
             "similarity": fmean(known) if known else None,
         }
+
+
+def path_of(run: Run | Path) -> Path:
+    return Path(str(run.path)) if isinstance(run, Run) else run
 
 
 def digest(content: object) -> str:
@@ -174,4 +181,5 @@ def digest(content: object) -> str:
 def _name(kind: str, settings: dict[str, Any]) -> str:
     """The usual values are left out, so that two experiments which need one run find the same folder."""
     changed = sorted((name, value) for name, value in settings.items() if value != USUAL.get(name))
-    return "_".join([kind, *(f"{name}={value}".replace("_", "-") for name, value in changed)])
+    parts = (f"{name}={value}".removesuffix(".0").replace("_", "-") for name, value in changed)
+    return "_".join([kind, *parts])

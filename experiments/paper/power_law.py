@@ -19,7 +19,7 @@ def _ranks(lab: Lab) -> list[int]:
 
 
 def section(lab: Lab) -> Section:
-    ranks = np.array(lab.remember("ranks", lambda: _ranks(lab)))
+    ranks = np.array(_ranks(lab))
     fitted = (LEVELS >= 1) & (ranks >= 10)  # below 1, X is mostly the distance of a single pair
     slope, level = np.polyfit(np.log(ranks[fitted]), np.log(LEVELS[fitted]), 1)
     tokens, cells = np.array([[*lab.sizes(fraction).values()] for fraction in lab.size.fractions]).T
@@ -33,6 +33,7 @@ def section(lab: Lab) -> Section:
     right.loglog(tokens, cells, **STYLES[0])
     theirs = cells[0] * (tokens / tokens[0]) ** (1 / published.POWER)
     right.loglog(tokens, theirs, label="the paper's exponent, 0.8", **PAPER_STYLE | {"marker": ""})
+    right.tick_params(which="minor", labelbottom=False)  # they collide within one decade
     legend(figure)
     rows = [
         ("a, fitted where X is at least 1 and the rank at least 10", f"{-slope:.2f}", published.POWER),

@@ -13,12 +13,13 @@ from matplotlib.figure import Figure
 from glove_jax import plots
 
 # Okabe and Ito's colours. Markers and dashes repeat the distinction, for print in grey.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#56B4E9", "#E69F00", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#56B4E9", "#E69F00", "#000000", "#CC79A7")
 STYLES: list[dict[str, Any]] = [
     {"color": colour, "marker": marker, "linestyle": dashes}
-    for colour, marker, dashes in zip(COLOURS, "os^DvP", ("-", "--", "-.") * 2, strict=True)
+    for colour, marker, dashes in zip(COLOURS, "os^DvPX", ("-", "--", "-.") * 3, strict=False)
 ]
 PAPER_STYLE: dict[str, Any] = {"color": "0.45", "marker": "x", "linestyle": ":"}
+FORMATS = ("png", "pdf")
 
 Values = Iterable[float | None]
 
@@ -28,14 +29,16 @@ class Section:
     title: str
     paragraphs: list[str]
     figures: dict[str, Figure] = field(default_factory=dict)
+    verdicts: list[str] = field(default_factory=list)  # the items of a list
 
-    def write(self, folder: Path) -> str:
+    def write(self, folder: Path, with_verdicts: bool) -> str:
         """Save the figures in `folder`, and return the Markdown."""
         for name, figure in self.figures.items():
-            for suffix in "png", "pdf":
+            for suffix in FORMATS:
                 plots.save(figure, folder / f"{name}.{suffix}", force=True)
         images = [f"![{self.title}]({name}.png)" for name in self.figures]
-        return "\n\n".join([f"## {self.title}", *self.paragraphs, *images])
+        verdicts = ["Verdicts:", "\n".join(self.verdicts)] if with_verdicts and self.verdicts else []
+        return "\n\n".join([f"## {self.title}", *self.paragraphs, *images, *verdicts])
 
 
 def plain(text: object) -> str:
@@ -59,39 +62,52 @@ def deviation(values: Values) -> float:
     return statistics.stdev(known) if len(known) > 1 else 0.0
 
 
-def spread(values: Values) -> str:
+def spread(values: Values, scale: float = 100, digits: int = 1) -> str:
     """The mean, and the standard deviation if there are several seeds.
 
     >>> spread([0.2, 0.3, 0.4]), spread([0.25]), spread([None])
     ('30.0 ± 10.0', '25.0', 'n/a')
     """
-    known = [value for value in values if value is not None]
-    return f"{mean(known):.1f}" + f" ± {deviation(known):.1f}" * (len(known) > 1) if known else "n/a"
+    known = [scale * value for value in values if value is not None]
+    if not known:
+        return "n/a"
+    centre = f"{statistics.fmean(known):.{digits}f}"
+    return f"{centre} ± {statistics.stdev(known):.{digits}f}" if len(known) > 1 else centre
 
 
 def cells(seeds: Sequence[Mapping[str, Any]], columns: Iterable[str]) -> list[str]:
     return [spread(scores.get(column) for scores in seeds) for column in columns]
 
 
-def verdict(measure: str, sides: Mapping[str, Sequence[float | None]]) -> str:
-    """Name the better of two sides only if its worst seed beats the other's best.
+def lead(one: Values, other: Values) -> float | None:
+    """The points by which `one` is ahead, or None if the seeds' spread could account for them.
 
-    >>> verdict("RW", {"A": [0.1, 0.2], "B": [0.3, 0.4]}), verdict("RW", {"A": [0.1, 0.35], "B": [0.3, 0.4]})
-    ('- RW: B beats A by 20.0 points.', '- RW: the seeds of B and A overlap.')
+    Each side needs two seeds, their ranges must be apart, and the difference must exceed the sum of their
+    standard deviations.
     """
-    known = {name: [value for value in values if value is not None] for name, values in sides.items()}
-    if not all(known.values()):
+    a, b = ([value for value in side if value is not None] for side in (one, other))
+    if min(len(a), len(b)) < 2 or (min(a) <= max(b) and min(b) <= max(a)):
+        return None
+    difference = mean(a) - mean(b)
+    return difference if abs(difference) > deviation(a) + deviation(b) else None
+
+
+def verdict(measure: str, sides: Mapping[str, Sequence[float | None]]) -> str:
+    """Name the better of two sides, if either has a `lead`."""
+    if any(all(value is None for value in values) for values in sides.values()):
         return f"- {plain(measure)}: not covered."
-    (loser, low), (winner, high) = sorted(known.items(), key=lambda side: mean(side[1]))
-    if min(high) <= max(low):
-        return f"- {plain(measure)}: the seeds of {winner} and {loser} overlap."
-    return f"- {plain(measure)}: {winner} beats {loser} by {mean(high) - mean(low):.1f} points."
+    (first, second), points = map(plain, sides), lead(*sides.values())
+    if points is None:
+        return f"- {plain(measure)}: {first} and {second} are within the seeds' spread."
+    winner, loser = (first, second) if points > 0 else (second, first)
+    return f"- {plain(measure)}: {winner} beats {loser} by {abs(points):.1f} points."
 
 
-def panels(*labels: tuple[str, str]) -> tuple[Figure, list[Axes]]:
+def panels(*labels: tuple[str, str], rows: int = 1) -> tuple[Figure, list[Axes]]:
     """Axes side by side, each with its x and y label."""
-    figure = Figure((max(5.5, 3.9 * len(labels)), 3.6), layout="constrained")
-    row = [figure.add_subplot(1, len(labels), k + 1) for k in range(len(labels))]
+    columns = len(labels) // rows
+    figure = Figure((max(5.5, 3.9 * columns), 3.6 * rows), layout="constrained")
+    row = [figure.add_subplot(rows, columns, k + 1) for k in range(len(labels))]
     for axes, (x, y) in zip(row, labels, strict=True):
         axes.set_xlabel(x)
         axes.set_ylabel(y, parse_math=False)
