@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -30,7 +30,7 @@ def claim_cpu_devices(least: int = 0) -> None:
 
 def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None, ahead: int = 2
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """`map`, in order. Unlike `Executor.map` it runs only `ahead` items a worker ahead, to bound memory."""
     workers = workers or cores()
     pending: deque[Future[Result]] = deque()

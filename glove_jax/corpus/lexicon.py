@@ -7,8 +7,8 @@ one begins, so the corpus falls into sections, each with its own numbers.
 import heapq
 import itertools
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -24,10 +24,11 @@ from glove_jax.corpus import pieces, words
 from glove_jax.corpus.settings import TokenRules
 
 LINE_END, GAP = 0, 1  # the numbers before those of words
-BYTES_PER_ENTRY = 250  # of a Python dictionary, with its key and value, while it grows or is sorted
+GAP_MARK = b"\xff"  # which is in no UTF-8
+BYTES_PER_ENTRY = 250  # with a Python string for it, while the tables grow or the words are sorted
 BYTES_PER_LETTER = 10  # in a piece and in its words, which may be a letter each
 BYTES_IN_A_PAGE = 100_000
-MOST_READERS = 4  # threads; one more does the numbering, and cannot keep up with more
+MOST_READERS = 8  # threads that split: reading and numbering have one each, and cannot keep up with more
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -45,45 +46,63 @@ class Section(NamedTuple):
     pages: Iterable[Page]
 
 
+class Expansion(NamedTuple):
+    """A block whose piece k is the words `parts[starts[k] : starts[k + 1]]`."""
+
+    sequence: Ints
+    starts: Longs
+    parts: Ints
+    size: int  # in words
+
+    def numbers(self) -> Ints:
+        return _expand(*self)
+
+
 class Lexicon:
     """The costly Unicode rules see each distinct piece once, however often it occurs."""
 
     def __init__(self, rules: TokenRules) -> None:
         self._rules, self._letters = rules, 0
-        self._pieces = pieces.Numbering()
-        self._words = defaultdict(itertools.count(2).__next__, {"\n": LINE_END, " ": GAP})
+        self._pieces, self._words = pieces.Numbering(), pieces.Numbering()
+        self._words.add(pieces.spaced(b"\n" + GAP_MARK))
         self._parts, self._starts = array("i"), array("q", [0])  # piece k is parts[starts[k] : starts[k + 1]]
         self._frequencies = array("q")
 
     @property
     def bytes(self) -> int:
-        return BYTES_PER_ENTRY * (self._pieces.size + len(self._words)) + BYTES_PER_LETTER * self._letters
+        return BYTES_PER_ENTRY * (self._pieces.size + self._words.size) + BYTES_PER_LETTER * self._letters
 
-    def numbers(self, block: pieces.Pieces) -> Ints:
-        """Count a block's words, and return their numbers."""
+    def add(self, block: pieces.Pieces) -> Expansion:
+        """Count a block's words."""
         known, new = self._pieces.add(block.distinct)
         self._learn(new.tobytes().decode())
-        parts, starts, frequencies = map(np.asarray, (self._parts, self._starts, self._frequencies))
-        return _expand(
-            block.sequence, block.frequencies, starts[known], starts[known + 1], parts, frequencies
-        )
+        arrays = map(np.asarray, (self._starts, self._parts, self._frequencies))
+        return Expansion(block.sequence, *_look_up(known, block.frequencies, *arrays))
 
     def _learn(self, text: str) -> None:
         """A gap ends each new piece, so that one call can split them all."""
         if self._rules.tokenize == "words":
-            split = words.split_keeping_gaps(text, self._rules.keep_case)
+            split = "\t".join(words.split_keeping_gaps(text, self._rules.keep_case))
         else:
-            split = [" "] * (2 * text.count(" "))
-            split[::2] = text.split(" ")[:-1]
-        parts = np.fromiter(map(self._words.__getitem__, split), np.int32, len(split))
+            split = text.replace(" ", "\t \t")
+        parts, _ = self._words.add(pieces.spaced(split.encode().replace(b" ", GAP_MARK)))
         ends = np.flatnonzero(parts == GAP)
         self._starts.frombytes((len(self._parts) + ends - np.arange(len(ends))).tobytes())
         self._parts.frombytes(parts[parts != GAP].tobytes())
-        self._frequencies.frombytes(bytes(8 * (len(self._words) - len(self._frequencies))))
+        self._frequencies.frombytes(bytes(8 * (self._words.size - len(self._frequencies))))
         self._letters += len(text)
 
-    def page(self) -> Page:
-        return Page(list(self._words)[2:], self._frequencies[2:], np.arange(2, len(self._words)))
+    def page(self, least: int = 0) -> Page:
+        """The words that occur at least so often; or if none does, the commonest."""
+        spellings = self._words.spellings.tobytes().split(b" ", 2)[2].decode().split(" ")
+        frequencies = np.array(self._frequencies[2:], np.int64)
+        kept = np.flatnonzero(frequencies >= min(least, frequencies.max(initial=0)))
+        return Page([spellings[k] for k in kept.tolist()], frequencies[kept].tolist(), kept + 2)
+
+    @property
+    def size(self) -> int:
+        """Its numbers are below this."""
+        return self._words.size
 
 
 class _Shelf:
@@ -120,24 +139,38 @@ class _Pages:
             yield Page(fields[::3], list(map(int, fields[1::3])), list(map(int, fields[2::3])))
 
 
-def scan(blocks: Iterator[bytes], rules: TokenRules, budget: Budget, tape: Tape | None) -> list[Section]:
-    """Number the words of a text onto `tape`, if there is one."""
+def scan(
+    blocks: Iterator[bytes], rules: TokenRules, budget: Budget, tape: Tape | None, least: int
+) -> list[Section]:
+    """Number the words of a text onto `tape`, if there is one. Those rarer than `least` may be in no page.
+
+    The blocks pass through four stages at once. This thread reads them, many split them into pieces, one
+    finds the words of the distinct pieces, and many spell the blocks out in those.
+    """
     room, shelf, lexicon = budget.spare() // 3, _Shelf(budget), Lexicon(rules)
-    first = done = 0
-    with progress("reading", " tokens") as advance:
-        for block in in_threads(pieces.split, blocks, min(budget.workers, MOST_READERS)):
-            if lexicon.bytes > room:
-                shelf.add(slice(first, done), lexicon.page())
-                first, lexicon = done, Lexicon(rules)
-            numbers = lexicon.numbers(block)
+    workers, first, done = min(budget.workers, MOST_READERS), 0, 0
+
+    def add(block: pieces.Pieces) -> Expansion:
+        nonlocal lexicon, first, done
+        if lexicon.bytes > room:
+            shelf.add(slice(first, done), lexicon.page())
+            first, lexicon = done, Lexicon(rules)
+        expansion = lexicon.add(block)
+        done += expansion.size
+        return expansion
+
+    with (
+        progress("reading", " tokens") as advance,
+        closing(in_threads(pieces.split, blocks, workers, ahead=1)) as split,
+        closing(in_threads(add, split, 1)) as expansions,
+    ):
+        for numbers in in_threads(Expansion.numbers, expansions, -(-workers // 4), ahead=1):
             if tape is not None:
                 tape.append(numbers)
-            done += len(numbers)
             advance(len(numbers))
-    page = lexicon.page()
     if not shelf:
-        return [Section(slice(done), len(page.words) + 2, [page])]
-    shelf.add(slice(first, done), page)
+        return [Section(slice(done), lexicon.size, [lexicon.page(least)])]
+    shelf.add(slice(first, done), lexicon.page())
     return shelf.sections()
 
 
@@ -154,22 +187,35 @@ def totals(sections: list[Section]) -> Iterator[tuple[str, int]]:
 
 
 @numba.njit(nogil=True, cache=True)
-def _expand(sequence: Ints, times: Longs, first: Longs, last: Longs, parts: Ints, frequencies: Longs) -> Ints:
-    """Replace each piece by its words, `parts[first[piece] : last[piece]]`, and add to their frequencies."""
-    lone, size = np.full(len(first), -1, np.int32), 0  # most pieces are one word, and this stays in the cache
-    for piece in range(len(first)):
-        for k in range(first[piece], last[piece]):
-            frequencies[parts[k]] += times[piece]
-            size += times[piece]
-        if last[piece] == first[piece] + 1:
-            lone[piece] = parts[first[piece]]
+def _look_up(
+    known: Ints, times: Longs, starts: Longs, parts: Ints, frequencies: Longs
+) -> tuple[Longs, Ints, int]:
+    """The `starts` and `parts` of these pieces alone, and their words in all. Adds to the `frequencies`."""
+    own_starts, size = np.zeros(len(known) + 1, np.int64), 0
+    for k, piece in enumerate(known):
+        own_starts[k + 1] = own_starts[k] + starts[piece + 1] - starts[piece]
+    own_parts = np.empty(own_starts[-1], np.int32)
+    for k, piece in enumerate(known):
+        for at in range(own_starts[k + 1] - own_starts[k]):
+            own_parts[own_starts[k] + at] = word = parts[starts[piece] + at]
+            frequencies[word] += times[k]
+            size += times[k]
+    return own_starts, own_parts, size
+
+
+@numba.njit(nogil=True, cache=True)
+def _expand(sequence: Ints, starts: Longs, parts: Ints, size: int) -> Ints:
+    lone = np.full(len(starts) - 1, -1, np.int32)  # most pieces are one word, and this stays in the cache
+    for piece in range(len(lone)):
+        if starts[piece + 1] == starts[piece] + 1:
+            lone[piece] = parts[starts[piece]]
     numbers, at = np.empty(size, np.int32), 0
     for piece in sequence:
         if lone[piece] >= 0:
             numbers[at] = lone[piece]
             at += 1
             continue
-        for k in range(first[piece], last[piece]):
+        for k in range(starts[piece], starts[piece + 1]):
             numbers[at] = parts[k]
             at += 1
     return numbers

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SPACE, TAB, LF = b" \t\n"
+BYTES_PER_DISTINCT_PIECE = 40  # in a large block of prose
 
 u = np.uint64  # unsigned indices spare numba its test for negative ones
 Bytes = NDArray[np.uint8]
@@ -24,10 +25,15 @@ class Pieces(NamedTuple):
 class Numbering:
     """Gives each new piece the next number."""
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._table = np.zeros(1 << 12, np.int32)  # open addressing; holds a piece's number + 1
+    def __init__(self, expected: int = 0) -> None:
+        self.size, slots = 0, 2 << max(11, expected.bit_length())
+        self._table = np.zeros(slots, np.int32)  # open addressing; holds a piece's number + 1
         self._spellings, self._starts = np.empty(0, np.uint8), np.zeros(len(self._table), np.int64)
+
+    @property
+    def spellings(self) -> Bytes:
+        """Of the pieces in order, with a space after each."""
+        return self._spellings[: self._starts[self.size]]
 
     def add(self, text: Bytes) -> tuple[Ints, Bytes]:
         """The number of each piece of a text that ends in a space, and the new pieces."""
@@ -38,11 +44,10 @@ class Numbering:
         while True:
             self.size, found, at = _intern(text, at, sequence, found, *self._arrays(), self.size)
             if at == len(text):
-                return sequence[:found].copy(), self._spellings[known : self._starts[self.size]]
+                return sequence[:found].copy(), self.spellings[known:]
             self._table = np.zeros(4 * len(self._table), np.int32)
             self._starts = _grown(self._starts[: self.size + 1], len(self._table) // 2 + 1)
-            held = self._spellings[: self._starts[self.size]].copy()
-            _intern(held, 0, np.empty(self.size, np.int32), 0, *self._arrays(), 0)
+            _intern(self.spellings.copy(), 0, np.empty(self.size, np.int32), 0, *self._arrays(), 0)
 
     def _arrays(self) -> tuple[Ints, Bytes, NDArray[np.int64]]:
         return self._table, self._spellings, self._starts
@@ -54,8 +59,13 @@ def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     return grown
 
 
+def spaced(text: bytes) -> Bytes:
+    """As `Numbering.add` takes it."""
+    return np.frombuffer(bytearray().join([text, b" "]), np.uint8)
+
+
 def split(block: bytes) -> Pieces:
-    sequence, distinct = Numbering().add(np.frombuffer(bytearray().join([block, b" "]), np.uint8))
+    sequence, distinct = Numbering(len(block) // BYTES_PER_DISTINCT_PIECE).add(spaced(block))
     return Pieces(sequence, distinct, np.bincount(sequence))
 
 

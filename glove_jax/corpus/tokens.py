@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numba
@@ -15,6 +15,7 @@ from glove_jax._support.checks import check_positive
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import PathLike, check_vacant
 from glove_jax._support.options import refuse_unknown
+from glove_jax._support.parallel import in_threads
 from glove_jax._support.progress import log
 from glove_jax._support.tape import Tape, release, stretches
 from glove_jax.corpus import choice, lexicon, pieces
@@ -76,7 +77,8 @@ def _read(
     text = open_corpus(corpus, settings, budget, out)
     fixed = choice.fixed_words(settings.vocab, text.rules) if settings.vocab else None
     numbers = Tape(budget.spare() // SHARE_IN_MEMORY, budget.folder, np.int32)
-    sections = lexicon.scan(text.blocks, text.rules, budget, numbers if keep else None)
+    least = 0 if fixed else settings.min_count
+    sections = lexicon.scan(text.blocks, text.rules, budget, numbers if keep else None, least)
     if not any(page.words for section in sections for page in section.pages):
         raise GloveError("the corpus is empty: it has no words")
     totals = lexicon.totals(sections)
@@ -104,13 +106,17 @@ def read_tokens(corpus: Corpus, settings: CorpusSettings, out: PathLike | None =
     rank = {word: k for k, word in enumerate(vocabulary.words)}
     ids = Tape(budget.spare() // SHARE_IN_MEMORY, budget.folder)
     ids.append(np.array([END], np.int32))
+    workers = min(budget.workers, lexicon.MOST_READERS)
     for section in sections:
-        table = np.full(section.size, END, np.int32)
+        table = np.full(section.size, DROPPED, np.int32)
+        table[lexicon.LINE_END] = END
         for page in section.pages:
             table[page.numbers] = [rank.get(word, DROPPED) for word in page.words]
-        for _, part in stretches(numbers[section.tokens]):
-            kept, last = _renumber(part, table, last)
-            ids.append(kept)
+        parts = (part for _, part in stretches(numbers[section.tokens]))
+        for kept in in_threads(partial(_renumbered, table), parts, workers, ahead=1):
+            if len(kept):
+                ids.append(kept[int(kept[0] == last == END) :])
+                last = kept[-1]
     return Tokens(ids.array(), vocabulary, rules)
 
 
@@ -175,12 +181,12 @@ def documents(
 
 
 @numba.njit(nogil=True, cache=True)
-def _renumber(numbers: Ints, table: Ints, last: int) -> tuple[Ints, int]:
-    """`last` is the latest id kept. Empty documents go, so that blank lines change no fingerprint."""
-    ids, kept = np.empty(len(numbers), np.int32), 0
+def _renumbered(table: Ints, numbers: Ints) -> Ints:
+    """Empty documents go, so that blank lines change no fingerprint."""
+    ids, kept, last = np.empty(len(numbers), np.int32), 0, DROPPED
     for number in numbers:
         word = table[np.uint32(number)]
         if word != DROPPED and (word != END or last != END):
             ids[kept] = last = word
             kept += 1
-    return ids[:kept], last
+    return ids[:kept]

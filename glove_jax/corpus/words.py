@@ -1,10 +1,11 @@
 """The `words` tokeniser: lower case, with punctuation split off, in any script."""
 
+import re
 import unicodedata
 
 import regex
 
-INVISIBLE = regex.compile("[\u00ad\u200e\u200f\u2060\ufeff]")  # soft hyphen, direction marks, joiner, BOM
+INVISIBLE = re.compile("[\u00ad\u200e\u200f\u2060\ufeff]")  # soft hyphen, direction marks, joiner, BOM
 TOKEN = regex.compile(
     r"""
     [\p{L}\p{N}][\p{L}\p{N}\p{M}]*           # a word starts with a letter or digit, and goes on through
@@ -42,4 +43,4 @@ def tokenize(text: str, *, keep_case: bool = False) -> list[str]:
 
 def split_keeping_gaps(text: str, keep_case: bool) -> list[str]:
     """The tokens, and among them each space and LF."""
-    return TOKEN.findall(normalize(text, keep_case))
+    return TOKEN.findall(normalize(text, keep_case), concurrent=False)  # or it gives up the GIL at each token

@@ -20,6 +20,8 @@ from glove_jax.counts.instructions import prefetch, trailing_zeros
 from glove_jax.counts.settings import CountSettings
 
 LOOKAHEAD = 8  # positions
+PAIRS_IN_A_BLOCK = 250_000  # so that its arrays are reused, and still in the cache when they are written
+TOKENS_PER_CURSOR = 32  # at least, so that the cursors are small beside the index
 
 
 def _weights(settings: CountSettings) -> NDArray[np.int64]:
@@ -44,7 +46,7 @@ def count_rows(
     """Yield all the rows of X in order, in blocks, for the windows that are centred in `span`."""
     margin, weights = min(span.start, settings.window), _weights(settings)
     ids = loaded(np.asarray(corpus[span.start - margin : span.stop + settings.window]))
-    offsets, positions = _index(ids, margin, margin + len(span), words)
+    offsets, positions = _index(ids, margin, margin + len(span), words, sharing.workers)
     pairs = np.diff(offsets) * settings.sides * settings.window
 
     def count_block(rows: slice) -> Rows:
@@ -53,7 +55,7 @@ def count_rows(
         _fill(ids, positions, own, weights, settings.sides, words, *block)
         return Rows(block.starts, block.columns[: block.starts[-1]], block.values[: block.starts[-1]])
 
-    cuts = spans(pairs, sharing.cells)
+    cuts = spans(pairs, min(sharing.cells, max(PAIRS_IN_A_BLOCK, 2 * words)))
     advance(len(span) - int(offsets[-1]))  # the ends of documents
     for rows, block in zip(cuts, in_threads(count_block, cuts, sharing.workers), strict=True):
         yield block
@@ -78,14 +80,22 @@ def _place_words(
 
 
 def _index(
-    ids: NDArray[np.int32], first: int, last: int, words: int
+    ids: NDArray[np.int32], first: int, last: int, words: int, workers: int
 ) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
-    """From `first` to `last`, word k occurs at `positions[offsets[k] : offsets[k + 1]]`."""
-    offsets = np.zeros(words + 1, np.int64)
-    _count_words(ids[first:last], offsets[1:])
-    np.cumsum(offsets, out=offsets)
+    """From `first` to `last`, word k occurs at `positions[offsets[k] : offsets[k + 1]]`.
+
+    Each thread takes a part of the span, and has a cursor for every word.
+    """
+    workers = max(1, min(workers, (last - first) // (TOKENS_PER_CURSOR * words)))
+    cuts = np.linspace(first, last, workers + 1).astype(np.int64)
+    parts, frequencies = np.split(ids, cuts)[1:-1], np.zeros((workers, words), np.int64)
+    list(in_threads(lambda k: _count_words(parts[k], frequencies[k]), range(workers), workers))
+    offsets = np.append(0, frequencies.sum(0).cumsum())
+    cursors = offsets[:-1] + frequencies.cumsum(0) - frequencies
     positions = np.zeros(offsets[-1] + LOOKAHEAD, np.uint32)  # NumPy asks for huge pages, and numba would not
-    _place_words(ids[first:last], first, offsets.copy(), positions)
+    list(
+        in_threads(lambda k: _place_words(parts[k], cuts[k], cursors[k], positions), range(workers), workers)
+    )
     return offsets, positions
 
 

@@ -51,7 +51,7 @@ def _means(vectors: Vectors, texts: list[str], rules: TokenRules) -> NDArray[np.
     """(texts x words, how often each occurs) @ (words x dimensions), over each text's words with a vector."""
     lexicon = Lexicon(rules)  # the code that read the corpus, so the tokens are the same
     whole = Sizes(*[max(BATCH, *map(len, texts), 0) + 1] * 4)
-    numbers = lexicon.numbers(pieces.split(b"".join(row_blocks(texts, "file", "a text", whole))))
+    numbers = lexicon.add(pieces.split(b"".join(row_blocks(texts, "file", "a text", whole)))).numbers()
     ends = np.flatnonzero(numbers == LINE_END)[: len(texts)]
     table = np.vstack([np.zeros((GAP + 1, vectors.dim)), _rows(vectors, list(lexicon.page().words))])
     occurrences = sparse.csr_array(
