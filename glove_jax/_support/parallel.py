@@ -28,6 +28,15 @@ def claim_cpu_devices(least: int = 0) -> None:
             jax.config.update("jax_num_cpu_devices", max(least, cores()))
 
 
+@contextlib.contextmanager
+def meanwhile(job: Callable[[], object]) -> Generator[None]:
+    """Run `job` in a thread while the block runs, and then wait for it."""
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(job)
+        yield
+        done.result()
+
+
 def in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None, ahead: int = 2
 ) -> Generator[Result]:

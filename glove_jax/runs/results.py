@@ -15,6 +15,7 @@ from glove_jax._support import npy
 from glove_jax._support.errors import GloveError
 from glove_jax._support.files import staged, writing
 from glove_jax._support.manifests import CHECKPOINTS_FOLDER, COUNTS_FOLDER, COUNTS_MANIFEST, RUN_MANIFEST
+from glove_jax._support.parallel import in_threads
 from glove_jax._support.transfers import fetched, remove
 from glove_jax.corpus.vocabulary import VOCABULARY_FILE, Vocabulary
 from glove_jax.model.params import Params
@@ -67,9 +68,12 @@ def write_results(
     names = _files(keep, SUBWORDS_FILE in writers)
     with ExitStack() as stack:
         new = {name: stack.enter_context(staged(folder / name, overwrite=True)) for name in names}
-        for name, path in new.items():
-            writers[name](path)
-        return {name: _checksum(path) for name, path in new.items()}
+
+        def write(name: str) -> str:
+            writers[name](new[name])
+            return _checksum(new[name])
+
+        return dict(zip(names, list(in_threads(write, names, ahead=len(names))), strict=True))
 
 
 def remove_unkept(folder: Path, keep: str) -> None:

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from glove_jax._support.parallel import in_threads
 from glove_jax.sharding.layout import Longs
 from glove_jax.sharding.mesh import AXIS, WHOLE, place
 
@@ -44,13 +45,13 @@ def _split(shape: tuple[int, ...], mesh: Mesh) -> tuple[PartitionSpec, list[tupl
     ]
 
 
-def map_padded(function: Any, tree: Any) -> Any:
-    return jax.tree.map(function, tree, is_leaf=lambda node: isinstance(node, Padded))
+def _is_padded(node: Any) -> bool:
+    return isinstance(node, Padded)
 
 
 def trimmed(tree: Any) -> Any:
     """Under `jit`: the arrays of a padded tree, with their true shapes."""
-    return map_padded(lambda leaf: leaf.trimmed, tree)
+    return jax.tree.map(lambda leaf: leaf.trimmed, tree, is_leaf=_is_padded)
 
 
 def sharded(tree: Any, mesh: Mesh) -> Any:
@@ -73,6 +74,21 @@ def padded(tree: Any, mesh: Mesh) -> Any:
     return jax.tree.map(pad, tree)
 
 
+def padded_shapes(shapes: Any, mesh: Mesh) -> Any:
+    """What `padded` gives for a tree of these shapes, without its numbers."""
+
+    def pad(like: jax.ShapeDtypeStruct) -> Padded:
+        spec, zeros = _split(like.shape, mesh)
+        even = like.update(shape=_longer(like.shape, zeros), sharding=NamedSharding(mesh, spec))
+        return Padded(even, like.shape)
+
+    return jax.tree.map(pad, shapes)
+
+
+def _longer(shape: tuple[int, ...], zeros: list[tuple[int, int]]) -> tuple[int, ...]:
+    return tuple(n + after for n, (_, after) in zip(shape, zeros, strict=True)) if zeros else shape
+
+
 class RowOrder(NamedTuple):
     """Row k on the mesh is row `ids[k]` on the host, and zeros follow to make `rows` in all."""
 
@@ -87,7 +103,7 @@ def to_mesh(tree: Any, mesh: Mesh, order: RowOrder | None = None) -> Any:
         shape = (order.rows, *array.shape[1:]) if order else array.shape
         spec, zeros = _split(shape, mesh)
         if order:
-            even = np.zeros(np.add(shape, [after for _, after in zeros] or 0), array.dtype)
+            even = np.zeros(_longer(shape, zeros), array.dtype)
             np.take(array, order.ids, 0, trim(even, array.shape), mode="clip")  # "clip" writes in place
         elif spec == WHOLE:
             return Padded(jax.device_put(array.copy(), NamedSharding(mesh, WHOLE)), shape)
@@ -95,16 +111,25 @@ def to_mesh(tree: Any, mesh: Mesh, order: RowOrder | None = None) -> Any:
             even = np.pad(array, zeros)
         return Padded(place(even, mesh, spec), shape)
 
-    return jax.tree.map(send, tree)
+    leaves, structure = jax.tree.flatten(tree)
+    return structure.unflatten(list(in_threads(send, leaves)))
 
 
 def to_host(tree: Any, order: RowOrder | None = None) -> Any:
-    """A padded tree as NumPy's arrays, each copied once. Every process gets it all, and must ask for it."""
+    """A padded tree as NumPy's arrays, each copied once. Every process gets it all, and must ask for it.
 
-    def fetch(leaf: Padded) -> Any:
+    Leaves that are on the host already stay as they are.
+    """
+
+    def gather(leaf: Any) -> Any:
+        if not isinstance(leaf, Padded) or leaf.array.is_fully_addressable:
+            return leaf
+        return Padded(jax.device_put(leaf.array, NamedSharding(leaf.array.sharding.mesh, WHOLE)), leaf.shape)
+
+    def fetch(leaf: Any) -> Any:
+        if not isinstance(leaf, Padded):
+            return leaf
         array = leaf.array
-        if not array.is_fully_addressable:
-            array = jax.device_put(array, NamedSharding(array.sharding.mesh, WHOLE))
         if array.is_fully_replicated and not order:
             return trim(jax.device_get(array), leaf.shape).copy()
         host, rows = np.empty(array.shape, array.dtype), np.arange(len(array))
@@ -115,4 +140,5 @@ def to_host(tree: Any, order: RowOrder | None = None) -> Any:
             host[rows[shard.index[0]], *shard.index[1:]] = shard.data
         return np.ascontiguousarray(trim(host, (len(order.ids), *leaf.shape[1:]) if order else leaf.shape))
 
-    return map_padded(fetch, tree)
+    leaves, structure = jax.tree.flatten(tree, _is_padded)
+    return structure.unflatten(list(in_threads(fetch, map(gather, leaves), 2, ahead=1)))

@@ -49,7 +49,7 @@ class ShardedCounts:
         self.corner = Corner(layout.order[: len(layout.corner)], layout.corner)
         self._streams = [kind for kind in (tiles, segments) if isinstance(kind, Stream)]
         total = np.asarray(layout.totals[0].sum(dtype=np.float64), np.float32)
-        whole = place((self._by_rank(layout.totals), total), mesh, WHOLE)
+        whole = place((self._by_rank(layout.totals), total, layout.batches_in_use), mesh, WHOLE)
         self._data = Data(*place((tiles, segments), mesh, SPLIT), *whole)
 
     def in_vocabulary_order(self) -> Self:
@@ -72,6 +72,11 @@ class ShardedCounts:
     @property
     def _order(self) -> arrays.RowOrder | None:
         return arrays.RowOrder(self.layout.order, self.layout.rows) if self._data.ids is None else None
+
+    @property
+    def rows(self) -> int:
+        """Of the parameters on the mesh."""
+        return self.layout.rows if self._order else len(self.vocabulary)
 
     @property
     def is_streamed(self) -> bool:

@@ -37,6 +37,7 @@ class Data(NamedTuple):
     segments: Segments | Stream
     totals: ByWord
     total: Scalar
+    batches: Int[Array, "3"] | None = None  # see `Layout.batches_in_use`
     ids: Int[Array, " rows"] | None = None  # for parameters in vocabulary order: the word in each row,
     ranks: Int[Array, " words"] | None = None  # and the row of each word
     shifts: tuple[Any, ...] = ()  # see `draw_shifts`
@@ -69,7 +70,9 @@ def add_minibatch(
 
         return lax.fori_loop(0, number, add_batch, sums)
 
-    def add_all(add: Callable[..., Sums], items: Any, shifts: Array | None, sums: Sums) -> Sums:
+    def add_all(add: Callable[..., Sums], items: Any, kind: int, sums: Sums) -> Sums:
+        shifts = (*data.shifts, None)[kind]
+
         def add_piece(number: Array, sums: Sums) -> Sums:
             piece, batches = items.fetch(minibatch, number)
             return add_batches(add, piece, lambda k: k, batches, sums)
@@ -85,11 +88,12 @@ def add_minibatch(
         if isinstance(items, Stream):
             return lax.fori_loop(0, items.pieces, add_piece, sums) if items.pieces else sums
         batches = items[0].shape[1] if items else 0
-        return add_batches(add, items, in_minibatch, batches, sums) if batches else sums
+        in_use = batches if data.batches is None else jnp.minimum(data.batches[kind], batches)
+        return add_batches(add, items, in_minibatch, in_use, sums) if batches else sums
 
-    sums = add_all(_add_tiles, data.tiles, data.shifts[0], sums)
-    sums = add_all(_add_segments, data.segments, data.shifts[1], sums)
-    return add_all(_add_draws, data.draws, None, sums)
+    sums = add_all(_add_tiles, data.tiles, 0, sums)
+    sums = add_all(_add_segments, data.segments, 1, sums)
+    return add_all(_add_draws, data.draws, 2, sums)
 
 
 def _cells(data: Data, counts: Array | None, own: Array, other: Array) -> Cell:

@@ -6,6 +6,9 @@ are stored dense, and cost three matrix products each. The rest of each row is c
 Everything has two *sides*: side 0 is X, and side 1 is its transpose. A tile is stored with its
 mirror image, and a word's segments hold its row and then its column. For a symmetric X, one side
 stands for both.
+
+Small counts take longer to compile for than to train. So their arrays have room to spare, in sizes that other
+small counts share, and the kernels stop at the last batch in use.
 """
 
 import math
@@ -15,6 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glove_jax.model import constants
+
+MOST_ROUNDED_WORDS, WIDEST_ROUNDED_EDGE = 8192, 64  # of small counts: about half a million tokens
+FEWEST_ROUNDED_ROWS = 256
+ROOM_IN_A_ROW = 0.5, 16  # tiles and segments: at least, and as much as most text needs
 
 Shape = tuple[int, ...]
 Ints = NDArray[np.int32]
@@ -74,16 +81,45 @@ class Layout(NamedTuple):
     batching: Batching
 
     @property
+    def is_rounded(self) -> bool:
+        return len(self.order) <= MOST_ROUNDED_WORDS and self.edge <= WIDEST_ROUNDED_EDGE
+
+    def _room_for(self, items: int, least: float) -> int:
+        """If rounded, a power of two."""
+        return 1 << math.ceil(math.log2(max(items, least))) if self.is_rounded else items
+
+    @property
     def rows(self) -> int:
-        return len(self.order) + -len(self.order) % math.lcm(self.edge, self.batching.devices)
+        words = self._room_for(len(self.order), FEWEST_ROUNDED_ROWS)
+        return words + -words % math.lcm(self.edge, self.batching.devices)
+
+    @property
+    def blocks(self) -> int:
+        """That have any words."""
+        return -(-len(self.order) // self.edge)
 
     @property
     def shapes(self) -> tuple[Shape, Shape]:
         """The leading axes of the tiles and of the segments."""
-        devices, tiles, segments, _ = self.batching
-        return dealt_shape(self.tiles, self.minibatches, devices, tiles), dealt_shape(
-            self.segments, self.minibatches, devices, segments
+        devices, *batches, _ = self.batching
+        tiles, segments = (
+            dealt_shape(self._room_for(items, room * self.rows), self.minibatches, devices, batch)
+            for items, room, batch in zip((self.tiles, self.segments), ROOM_IN_A_ROW, batches, strict=True)
         )
+        return tiles, segments
+
+    @property
+    def draws_shape(self) -> Shape:
+        """[devices, batches, batch], for the blocks of a sum over all cells. Every minibatch has them all."""
+        blocks = self.rows // self.edge if self.is_rounded else self.blocks
+        return dealt_shape(blocks, 1, self.batching.devices, self.batching.draws)
+
+    @property
+    def batches_in_use(self) -> Ints | None:
+        """Of tiles, segments and draws, in a device's share of a minibatch; or None if all are."""
+        kinds = zip((self.tiles, self.segments, self.blocks), (*self.shapes, self.draws_shape), strict=True)
+        in_use = [-(-items // (shares * batch)) for items, (shares, _, batch) in kinds]
+        return np.array(in_use, np.int32) if self.is_rounded else None
 
     @property
     def specs(self) -> tuple[Tiles, Segments]:

@@ -19,7 +19,7 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int, UInt
 
 from glove_jax.model import constants
-from glove_jax.sharding.layout import Ints, Layout, deal, dealt_shape
+from glove_jax.sharding.layout import Ints, Layout, deal
 from glove_jax.sharding.mesh import SPLIT, WHOLE, place
 
 UNITS = 2**30  # in all the weights of a side; int32 leaves room to round each of them up
@@ -42,14 +42,15 @@ def draw(
     """
     blocks = dealt_blocks(layout)
     blocks, bits = place((blocks, rng and _random_bits(layout, rng).swapaxes(0, 1)[blocks]), mesh, SPLIT)
-    return on_devices(blocks, bits, weights, layout.dense, layout.edge, layout.minibatches, mesh)
+    dense = np.pad(layout.dense, (0, layout.is_rounded * (layout.rows // layout.edge - len(layout.dense))))
+    return on_devices(blocks, bits, weights, dense, layout.edge, layout.minibatches, mesh)
 
 
 def _random_bits(
     layout: Layout, rng: np.random.Generator
 ) -> UInt[np.ndarray, "2 blocks minibatches samples"]:
     """The leading bits of what `rng.random` would give, so that stored runs go on with their samples."""
-    known = np.minimum(np.arange(-(-len(layout.order) // layout.edge)), len(layout.dense) - 1)
+    known = np.minimum(np.arange(layout.blocks), len(layout.dense) - 1)
     needed, shape = np.flatnonzero(~layout.dense[known].all(1)), (layout.minibatches, constants.NOISE_SAMPLES)
     bits = np.zeros((2, len(known), *shape), np.uint32)
     for side in bits:
@@ -59,9 +60,8 @@ def _random_bits(
 
 
 def dealt_blocks(layout: Layout) -> Ints:
-    """[devices, batches, batch], with -1 for padding. Every minibatch has them all."""
-    blocks = np.arange(-(-len(layout.order) // layout.edge))
-    dealt = np.full(dealt_shape(len(blocks), 1, layout.batching.devices, layout.batching.draws), -1, np.int32)
+    """With -1 for padding."""
+    blocks, dealt = np.arange(layout.blocks), np.full(layout.draws_shape, -1, np.int32)
     dealt.flat[deal(blocks, dealt.shape, 1)] = blocks
     return dealt
 

@@ -1,5 +1,6 @@
 """Saving and restoring the training state with Orbax."""
 
+import asyncio
 import contextlib
 import errno
 import logging
@@ -202,7 +203,7 @@ class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
     """Orbax's own handler copies each array first, and writes only in process 0, as if all had the same."""
 
     async def serialize(self, values: Any, infos: Any, args: Any = None) -> list[Any]:
-        for array, info in zip(values, infos, strict=True):
+        async def write(array: Any, info: Any) -> None:
             place = {
                 "driver": "file",
                 "path": os.path.realpath(info.parent_dir / info.name),
@@ -212,7 +213,12 @@ class _FromAnyProcess(ocp.type_handlers.NumpyHandler):
                 "kvstore": place,
                 "metadata": {"compressor": None, "chunks": array.shape},
             }
-            await (await ts.open(spec, create=True, dtype=array.dtype, shape=array.shape)).write(array)
+            store = await ts.open(spec, create=True, dtype=array.dtype, shape=array.shape)
+            await store.write(array, can_reference_source_data_indefinitely=True)
+
+        for outcome in await asyncio.gather(*map(write, values, infos), return_exceptions=True):
+            if outcome:  # only now, when no other write is still going
+                raise outcome
         return []
 
 

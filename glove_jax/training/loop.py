@@ -3,6 +3,7 @@
 Without a folder, nothing is saved. Every process writes checkpoints, and the leader the rest.
 """
 
+import functools
 import math
 import time
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
@@ -13,6 +14,7 @@ import numpy as np
 
 from glove_jax._support.errors import Interrupted
 from glove_jax._support.manifests import RUN_MANIFEST, checkpoint_epochs
+from glove_jax._support.parallel import meanwhile
 from glove_jax._support.progress import log, progress
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.models import PLAIN
@@ -21,6 +23,7 @@ from glove_jax.model.penalty import Anchor, Penalty
 from glove_jax.runs import Run
 from glove_jax.runs.metrics import append_metrics, as_stored, read_metrics, write_metrics
 from glove_jax.runs.run import vectors_of
+from glove_jax.sharding.arrays import padded_shapes
 from glove_jax.sharding.counts import ShardedCounts
 from glove_jax.sharding.mesh import reporting_memory
 from glove_jax.training import divergence, processes
@@ -30,7 +33,7 @@ from glove_jax.training.monitor import Monitor
 from glove_jax.training.recipe import Recipe
 from glove_jax.training.signals import deferred_signals
 from glove_jax.training.state import State, first_state, init_for, params_of, state_shapes
-from glove_jax.training.update import compile_epoch, train_epoch
+from glove_jax.training.update import lower_epoch, train_epoch
 from glove_jax.vectors.vectors import Vectors
 
 
@@ -53,7 +56,9 @@ def fit(
     """Train, resume or extend the run that `config` describes."""
     if recipe.own_optimizer is not None or recipe.own_model is not PLAIN:
         counts = counts.in_vocabulary_order()
-    turn, is_alone = turn or Turn(nullcontext(), []), not counts.mesh.is_multi_process
+    is_alone = not counts.mesh.is_multi_process
+    overlaps = is_alone and turn is None  # a sweep's points overlap already, and hosts compile in step
+    turn = turn or Turn(nullcontext(), [])
     agreed_max = (lambda *numbers: numbers) if is_alone else processes.agreed_max
     own_folder, epochs = folder if is_alone or processes.is_leader() else None, recipe.settings.epochs
     stored = checkpoint_epochs(folder) if folder else []
@@ -80,31 +85,36 @@ def fit(
             log.info(f"resuming {folder} after epoch {saved}")
             state = checkpoints.restore(saved, state_shapes(recipe, len(counts.vocabulary)))
         else:
-            state, start = _begin(counts, recipe)
+            with _compiling(counts, recipe) if epochs and overlaps else nullcontext():
+                state, start = _begin(counts, recipe)
             config = config | {"start": start}
             _write_config(own_folder, config)
         if own_folder and epoch == max(stored, default=0):  # drop those of epochs that were never saved
             write_metrics(own_folder, on_record)
-        penalty = _penalty(counts, recipe, config["start"])
-        on_mesh = penalty._replace(anchor=counts.to_mesh(penalty.anchor))
-
-        if epoch < epochs:
-            compile_epoch(state, counts, recipe, on_mesh)
+        penalty = _on_mesh(_penalty(counts, recipe, config["start"]), counts)
+        if epoch < epochs:  # now, so that the first epoch's seconds are like the others'
+            with counts.launching:
+                lower_epoch(state, counts, recipe, penalty).compile()
         board = own_folder and monitor.tensorboard and Board(own_folder, config, metrics)
 
         signals = stack.enter_context(deferred_signals(folder is not None, turn.signals))
         devices = stack.enter_context(ExitStack())
         devices.enter_context(turn.devices)
 
+        @functools.cache
+        def params() -> Params:
+            return params_of(state, recipe.model, counts)
+
         def vectors() -> Vectors:
-            return vectors_of(config, *_result(counts, recipe, state))
+            return vectors_of(config, *_result(counts, recipe, params()))
 
         advance = stack.enter_context(progress(monitor.label, " epochs", epochs, epoch))
         (signal,) = agreed_max(max(signals, default=0))
         while epoch < epochs and not signal:
+            params.cache_clear()
             with counts.launching:
                 epoch, started = epoch + 1, time.perf_counter()
-                state, loss = train_epoch(state, counts, recipe, on_mesh, epoch)
+                state, loss = train_epoch(state, counts, recipe, penalty, epoch)
                 record = {"epoch": epoch, "seconds": round(time.perf_counter() - started, 4), "loss": loss}
             if epoch == epochs:
                 devices.close()  # the next run trains while this one is scored and saved
@@ -128,18 +138,18 @@ def fit(
         devices.close()
 
         if epoch == epochs and metrics and divergence.is_above(config["start"], metrics[-1]["loss"]):
-            final = _mean_loss(counts, recipe, params_of(state, recipe.model, counts))
+            final = _mean_loss(counts, recipe, params())
             if divergence.is_above(config["start"], final):  # the epoch's own loss was summed on the way
                 raise divergence.recorded(own_folder, epoch, saved, (config["start"]["loss"], final))
         is_needed = monitor.keep == "all" if epoch == epochs else epoch > 0
         if checkpoints and saved != epoch and is_needed:
-            checkpoints.save(epoch, state)
+            checkpoints.save(epoch, state._replace(trained=params()) if recipe.model is PLAIN else state)
         (signal,) = agreed_max(max(signals, default=0))
     if signal and (is_needed or epoch < epochs):
         raise Interrupted(f"stopped and saved at epoch {epoch}; run the same command to resume", signal)
-    vocabulary, params = _result(counts, recipe, state)
+    result = _result(counts, recipe, params())
     del state  # its memory serves to write the results
-    run = Run.finish(config, vocabulary, params, metrics, own_folder, monitor.keep, monitor.final_vectors)
+    run = Run.finish(config, *result, metrics, own_folder, monitor.keep, monitor.final_vectors)
     agreed_max(0)  # no process goes on until the results are written
     return run
 
@@ -147,6 +157,13 @@ def fit(
 def _write_config(folder: Path | None, config: Config) -> None:
     if folder and not config["finished"]:  # otherwise the config describes the results that are there
         RUN_MANIFEST.write(folder, config)
+
+
+def _compiling(counts: ShardedCounts, recipe: Recipe) -> AbstractContextManager[None]:
+    """Compile the epoch in another thread, from the shapes that the state will have."""
+    shapes = padded_shapes(state_shapes(recipe, counts.rows), counts.mesh)
+    penalty = _on_mesh(_penalty(counts, recipe, {"weight_decay": float(recipe.decays)}), counts)
+    return meanwhile(lower_epoch(shapes, counts, recipe, penalty).compile)
 
 
 def _begin(counts: ShardedCounts, recipe: Recipe) -> tuple[State, dict[str, float]]:
@@ -180,6 +197,10 @@ def _penalty(counts: ShardedCounts, recipe: Recipe, start: dict[str, float] | No
     return Penalty((start and start["weight_decay"]) or None, anchor)
 
 
-def _result(counts: ShardedCounts, recipe: Recipe, state: State) -> tuple[Vocabulary, Params]:
-    result = counts.vocabulary, params_of(state, recipe.model, counts)
+def _on_mesh(penalty: Penalty, counts: ShardedCounts) -> Penalty:
+    return penalty._replace(anchor=counts.to_mesh(penalty.anchor))
+
+
+def _result(counts: ShardedCounts, recipe: Recipe, params: Params) -> tuple[Vocabulary, Params]:
+    result = counts.vocabulary, params
     return recipe.pretrained.appended(*result) if recipe.pretrained else result

@@ -128,6 +128,13 @@ class Recipe:
             constants.PAPER_RATE if self.init == "random" else self.objective.default_rate
         ) / self.dim**0.5
 
+    @property
+    def decays(self) -> bool:
+        """Whether there will be weight decay. By default its size comes from the init."""
+        if self.settings.weight_decay is not None:
+            return self.settings.weight_decay > 0
+        return not (self.init == "random" or self.pretrained or isinstance(self.objective, Contrastive))
+
     def optimizer(self, accumulator: float = 1.0) -> Optimizer:
         """`accumulator` matters only to the default's `init`."""
         if self.own_optimizer is not None:

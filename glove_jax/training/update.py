@@ -45,10 +45,10 @@ def train_epoch(
         return state, float(np.asarray(losses, np.float64).sum()) / counts.cells if finite else math.nan
 
 
-def compile_epoch(state: State, counts: ShardedCounts, recipe: Recipe, penalty: Penalty) -> None:
-    """Ahead of the first epoch, so that its seconds are like the others'."""
+def lower_epoch(state: State, counts: ShardedCounts, recipe: Recipe, penalty: Penalty) -> jax.stages.Lowered:
+    """Once this is compiled, so is `train_epoch`. `state` may be only its shapes."""
     with _arguments(counts, recipe, penalty, 1) as arguments:
-        epoch.lower(state, *arguments).compile()
+        return epoch.lower(state, *arguments)
 
 
 @contextmanager
