@@ -20,7 +20,7 @@ from experiments.speed import GLOVE_JAX, measure
 from glove_jax import Counts, GloveError
 from glove_jax._support import budget, tape
 from glove_jax.corpus import choice, lexicon, sources, tokens
-from glove_jax.counts import blocks, chunks, formats, store
+from glove_jax.counts import blocks, chunks, formats, positions, store
 from glove_jax.counts.forecast import expected_cells
 from glove_jax.counts.settings import CountSettings
 
@@ -37,6 +37,8 @@ def cramped(size):
         (tokens, "SHARE_IN_MEMORY", 10**15),
         (tape, "STRETCH", size),
         (chunks, "longest_span", lambda settings: size),
+        (positions, "TOKENS_PER_CURSOR", 1),
+        (positions, "spans", lambda frequencies, most: tape.spans(frequencies, size // 3)),
         (budget, "CELLS_IN_A_BLOCK", (size, size)),
         (blocks, "BYTES_PER_CELL", 10**15),
     ]

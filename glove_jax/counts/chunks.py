@@ -29,7 +29,8 @@ from glove_jax.counts.forecast import expected_cells
 from glove_jax.counts.rows import count_rows, longest_span
 from glove_jax.counts.settings import CountSettings
 
-BYTES_PER_TOKEN = 8  # its id, and its place in the index
+BYTES_PER_ID = 4  # of a token, and of its position in the index
+MOST_PASSES = 8  # over a chunk, each to index a range of its words
 MOST_TOKENS = 1 << 28  # in a chunk, and so the most work that a crash can undo
 MOST_TOKENS_ON_A_CLUSTER = 1 << 26  # for each thread of a worker
 TOKENS_FILE, ORIGIN_FILE, DIGEST_FILE = "tokens.npy", "origin.json", "digest"
@@ -47,18 +48,21 @@ def counted(
     budget, words, total = Budget(settings, out), len(tokens.vocabulary), len(tokens.ids)
     budget.require_rows(words)
     sharing = budget.sharing(words)
-    size = max(sharing.cells, budget.spare() * 2 // 5 // BYTES_PER_TOKEN)
+    room = max(2 * sharing.cells, budget.spare() // 2 // BYTES_PER_ID)  # for a chunk's tokens and its index
+    commonest = int(tokens.vocabulary.frequencies.max())  # a range of words may run one word over
+    size = max(room // 2, (room - commonest) * MOST_PASSES // (MOST_PASSES + 1))
     size = min(size, longest_span(settings), 2**31 if out is None else MOST_TOKENS)  # positions have 32 bits
     if cluster:
         size = min(size, MOST_TOKENS_ON_A_CLUSTER, -(-total // (2 * cluster.threads)))
     size = -(-total // -(-total // size))  # equal chunks
+    indexed = size + 1 if 2 * size <= room else room - size - commonest
     with _workplace(out, origin) as folder:
         finished = _finished(folder)
         missing = _gaps(finished, total, size)
         spills = bool(cluster or finished or len(missing) > 1)
-        _announce(tokens, settings, budget, missing if spills else [], size)
+        _announce(tokens, settings, budget, missing if spills else [], min(2 * size, room))
         if not spills:
-            yield _count_at_once(tokens, settings, sharing)
+            yield _count_at_once(tokens, settings, sharing, indexed)
             return
         if finished:
             log.info(f"continuing from {len(finished)} finished chunk{'s' * (len(finished) > 1)}")
@@ -69,7 +73,7 @@ def counted(
         with (folder / TOKENS_FILE).open("wb") as file:
             npy.append(file, tokens.ids, total)
         with progress("counting", " tokens", total, sum(map(len, finished))) as advance:
-            job = functools.partial(count_chunk, folder, words, settings)
+            job = functools.partial(count_chunk, folder, words, settings, indexed)
             if cluster:
                 for span in cluster.map(functools.partial(job, sharing._replace(workers=1)), missing):
                     advance(len(span))
@@ -86,6 +90,7 @@ def count_chunk(
     folder: Path,
     words: int,
     settings: CountSettings,
+    indexed: int,
     sharing: Sharing,
     span: range,
     advance: Callable[[int], None] = lambda tokens: None,
@@ -95,27 +100,25 @@ def count_chunk(
     if not spill.exists():  # a worker may have died between writing it and saying so
         ids = np.load(folder / TOKENS_FILE, mmap_mode="r")
         with staged(spill) as new:
-            digest = store.write_rows(new, count_rows(ids, span, words, settings, sharing, advance))
+            digest = store.write_rows(new, count_rows(ids, span, words, settings, sharing, indexed, advance))
             (new / DIGEST_FILE).write_text(digest.fingerprint())
     return span
 
 
-def _count_at_once(tokens: Tokens, settings: CountSettings, sharing: Sharing) -> Iterator[Rows]:
+def _count_at_once(tokens: Tokens, settings: CountSettings, sharing: Sharing, indexed: int) -> Iterator[Rows]:
     with progress("counting", " tokens", len(tokens.ids)) as advance:
         yield from count_rows(
-            tokens.ids, range(len(tokens.ids)), len(tokens.vocabulary), settings, sharing, advance
+            tokens.ids, range(len(tokens.ids)), len(tokens.vocabulary), settings, sharing, indexed, advance
         )
 
 
-def _announce(
-    tokens: Tokens, settings: CountSettings, budget: Budget, spills: list[range], size: int
-) -> None:
-    """Say what the job needs, and refuse it if the disk lacks that."""
+def _announce(tokens: Tokens, settings: CountSettings, budget: Budget, spills: list[range], ids: int) -> None:
+    """Say what the job needs, and refuse it if the disk lacks that. `ids` will be in memory at once."""
     total = len(tokens.ids)
     cells = expected_cells(tokens, settings)
     spilled = sum(expected_cells(tokens, settings, len(span) / total) for span in spills)
     disk = BYTES_PER_CELL * (cells + spilled) + 4 * total * bool(spills)
-    memory = resident() + BYTES_PER_TOKEN * size + budget.working_bytes(len(tokens.vocabulary), cells)
+    memory = resident() + BYTES_PER_ID * ids + budget.working_bytes(len(tokens.vocabulary), cells)
     needs = f"about {size_text(memory)} of memory"
     if budget.folder or spills:
         # The forecast is high for text that repeats itself, so only a clear lack of space is refused.

@@ -6,6 +6,7 @@ they do not depend on the order of addition.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numba
 import numpy as np
@@ -17,11 +18,10 @@ from glove_jax._support.tape import loaded, spans
 from glove_jax.corpus.tokens import END
 from glove_jax.counts.blocks import UNIT, Rows
 from glove_jax.counts.instructions import prefetch, trailing_zeros
+from glove_jax.counts.positions import LOOKAHEAD, indexes
 from glove_jax.counts.settings import CountSettings
 
-LOOKAHEAD = 8  # positions
 PAIRS_IN_A_BLOCK = 250_000  # so that its arrays are reused, and still in the cache when they are written
-TOKENS_PER_CURSOR = 32  # at least, so that the cursors are small beside the index
 
 
 def _weights(settings: CountSettings) -> NDArray[np.int64]:
@@ -41,62 +41,34 @@ def count_rows(
     words: int,
     settings: CountSettings,
     sharing: Sharing,
+    indexed: int,
     advance: Callable[[int], None],
 ) -> Iterator[Rows]:
-    """Yield all the rows of X in order, in blocks, for the windows that are centred in `span`."""
+    """Yield all the rows of X in order, in blocks, for the windows that are centred in `span`.
+
+    About `indexed` positions are in memory at once.
+    """
     margin, weights = min(span.start, settings.window), _weights(settings)
     ids = loaded(np.asarray(corpus[span.start - margin : span.stop + settings.window]))
-    offsets, positions = _index(ids, margin, margin + len(span), words, sharing.workers)
-    pairs = np.diff(offsets) * settings.sides * settings.window
+    pairs_in_a_block, counted = min(sharing.cells, max(PAIRS_IN_A_BLOCK, 2 * words)), 0
 
-    def count_block(rows: slice) -> Rows:
-        room, own = np.minimum(pairs[rows], words).sum(), offsets[rows.start : rows.stop + 1]
-        block = Rows(np.zeros(len(own), np.int64), np.empty(room, np.int32), np.empty(room, np.int64))
-        _fill(ids, positions, own, weights, settings.sides, words, *block)
+    def count_block(positions: NDArray[np.uint32], offsets: NDArray[np.int64]) -> Rows:
+        room = np.minimum(np.diff(offsets) * settings.sides * settings.window, words).sum()
+        block = Rows(np.zeros(len(offsets), np.int64), np.empty(room, np.int32), np.empty(room, np.int64))
+        _fill(ids, positions, offsets, weights, settings.sides, words, *block)
         return Rows(block.starts, block.columns[: block.starts[-1]], block.values[: block.starts[-1]])
 
-    cuts = spans(pairs, min(sharing.cells, max(PAIRS_IN_A_BLOCK, 2 * words)))
-    advance(len(span) - int(offsets[-1]))  # the ends of documents
-    for rows, block in zip(cuts, in_threads(count_block, cuts, sharing.workers), strict=True):
-        yield block
-        advance(int(offsets[rows.stop] - offsets[rows.start]))
-
-
-@numba.njit(nogil=True, cache=True)
-def _count_words(ids: NDArray[np.int32], frequencies: NDArray[np.int64]) -> None:
-    for word in ids:
-        if word != END:
-            frequencies[np.uint32(word)] += 1
-
-
-@numba.njit(nogil=True, cache=True)
-def _place_words(
-    ids: NDArray[np.int32], first: int, cursor: NDArray[np.int64], positions: NDArray[np.uint32]
-) -> None:
-    for position, word in enumerate(ids):
-        if word != END:
-            positions[np.uint64(cursor[np.uint32(word)])] = first + position
-            cursor[np.uint32(word)] += 1
-
-
-def _index(
-    ids: NDArray[np.int32], first: int, last: int, words: int, workers: int
-) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
-    """From `first` to `last`, word k occurs at `positions[offsets[k] : offsets[k + 1]]`.
-
-    Each thread takes a part of the span, and has a cursor for every word.
-    """
-    workers = max(1, min(workers, (last - first) // (TOKENS_PER_CURSOR * words)))
-    cuts = np.linspace(first, last, workers + 1).astype(np.int64)
-    parts, frequencies = np.split(ids, cuts)[1:-1], np.zeros((workers, words), np.int64)
-    list(in_threads(lambda k: _count_words(parts[k], frequencies[k]), range(workers), workers))
-    offsets = np.append(0, frequencies.sum(0).cumsum())
-    cursors = offsets[:-1] + frequencies.cumsum(0) - frequencies
-    positions = np.zeros(offsets[-1] + LOOKAHEAD, np.uint32)  # NumPy asks for huge pages, and numba would not
-    list(
-        in_threads(lambda k: _place_words(parts[k], cuts[k], cursors[k], positions), range(workers), workers)
-    )
-    return offsets, positions
+    for offsets, positions in indexes(
+        ids, range(margin, margin + len(span)), words, indexed, sharing.workers
+    ):
+        cuts = spans(np.diff(offsets) * settings.sides * settings.window, pairs_in_a_block)
+        parts = [offsets[rows.start : rows.stop + 1] for rows in cuts]
+        blocks = in_threads(partial(count_block, positions), parts, sharing.workers)
+        for own, block in zip(parts, blocks, strict=True):
+            yield block
+            advance(int(own[-1] - own[0]))
+        counted += int(offsets[-1])
+    advance(len(span) - counted)  # the ends of documents
 
 
 @numba.njit(nogil=True, cache=True)
