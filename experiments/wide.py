@@ -31,10 +31,12 @@ CASES: list[tuple[int, dict[str, Any]]] = [  # a dim, and how to count
 DIM = CASES[-1][0]  # of the other jobs, which read the last case's counts and run
 
 GENSIM, SCIPY = (
-    "import numpy as np; from gensim.models import KeyedVectors, Word2Vec",
+    "import numpy as np; from gensim.models import FastText, KeyedVectors, Word2Vec",
     "import numpy as np; from scipy import sparse",
 )
 SKLEARN = f"{SCIPY}; from sklearn.decomposition import TruncatedSVD"
+NEIGHBOURS = f"""{SCIPY}; from scipy.linalg import orthogonal_procrustes
+from sklearn.neighbors import NearestNeighbors; from sklearn.preprocessing import normalize"""
 PLOTTING = f"{GENSIM}; from sklearn.decomposition import PCA; from matplotlib.figure import Figure"
 READ = f"""v = KeyedVectors({DIM}); v.vectors = np.load('run/vectors.npy')
 v.index_to_key = open('run/vocab.txt', encoding='utf-8').read().split()[::2]
@@ -50,7 +52,7 @@ class Job(NamedTuple):
     """Any output is named `out`."""
 
     name: str
-    command: list[Any]
+    command: list[Any]  # empty if there is only a call
     call: str
     peer: str
     theirs: Seconds | tuple[str, str]  # a time, or imports and a program
@@ -64,7 +66,7 @@ def time_python(imports: str, program: str, work: Path) -> Seconds:
 
 
 def flags(options: dict[str, Any]) -> list[Any]:
-    return [part for name, value in options.items() for part in (flag(name), value)]
+    return [part for name, value in options.items() for part in (flag(name), value) if part is not True]
 
 
 def own(name: str, inputs: list[str], options: dict[str, Any], *rest: Any) -> Job:
@@ -155,6 +157,31 @@ axes.figure.savefig('out.png')"""
     yield Job("plot words", ["plot", "words", "run", "--out", "out.png"], call, "gensim", (PLOTTING, theirs))
 
 
+def word2vec_jobs(corpus: str, work: Path) -> Iterator[Job]:
+    """gensim has one epoch to our one, which here says nothing of quality: see methods.py for that."""
+    for name, ours, model in [
+        ("sgns", {"objective": "sgns"}, "Word2Vec"),
+        ("sgns with subwords", {"objective": "sgns", "subwords": True}, "FastText"),
+    ]:
+        theirs = f"corpus_file='tokens.txt', vector_size={DIM}, window=5, sg=1, epochs=1, workers={cores()}"
+        theirs, options = f"{model}({theirs}).wv.save_word2vec_format('out')", {"dim": DIM, "window": 5}
+        yield own(
+            f"train, {name}, 1 epoch", [corpus], options | ours | {"epochs": 1}, "gensim", (GENSIM, theirs)
+        )
+    keep_output(work, "other")
+
+    lines = "open('tokens.txt', encoding='utf-8').read(5_000_000).splitlines()"
+    theirs = f"{READ}; [v.get_mean_vector(line.split(), pre_normalize=False) for line in {lines} if line]"
+    call = f"glove_jax.load('run').embed_text({lines})"
+    yield Job("embed_text, 5 MB", [], call, "gensim", (GENSIM, theirs))
+    theirs = """a, b = (normalize(np.load(f'{run}/vectors.npy')) for run in ('run', 'other'))
+np.argsort((a * (b @ orthogonal_procrustes(b[:10000], a[:10000])[0])).sum(1))
+near = [NearestNeighbors(n_neighbors=10).fit(x[:10000]).kneighbors()[1].tolist() for x in (a, b)]
+[len({*p} & {*q}) for p, q in zip(*near)]"""
+    call = "glove_jax.diff('run', 'other')"
+    yield Job("diff", ["diff", "run", "other"], call, "scikit-learn", (NEIGHBOURS, theirs))
+
+
 def run(job: Job, work: Path) -> None:
     """Print a row as soon as it is known. The last output stays."""
 
@@ -164,9 +191,11 @@ def run(job: Job, work: Path) -> None:
         return work
 
     theirs = job.theirs if isinstance(job.theirs, Seconds) else time_python(*job.theirs, clear())
-    command = measure(*GLOVE_JAX, *job.command, cwd=clear()).seconds
-    call = time_python(f"import glove_jax; {job.call.partition('(')[0]}", job.call, clear()).call
-    pairs = (f"{a:7.2f} / {b:6.2f} = {a / b:5.2f}" for a, b in zip(theirs, (command, call), strict=True))
+    command = job.command and measure(*GLOVE_JAX, *job.command, cwd=clear()).seconds
+    process, call = time_python(f"import glove_jax; {job.call.partition('(')[0]}", job.call, clear())
+    pairs = (
+        f"{a:7.2f} / {b:6.2f} = {a / b:5.2f}" for a, b in zip(theirs, (command or process, call), strict=True)
+    )
     print(f"{job.name:40}{job.peer:13}", *pairs, job.note, sep="  ", flush=True)
 
 
@@ -197,6 +226,8 @@ def main() -> None:
             for job in training_jobs(text, Stanford(args.stanford, work), args.epochs):
                 run(job, work)
             for job in other_jobs(text, work, args.analogies and str(args.analogies.resolve())):
+                run(job, work)
+            for job in word2vec_jobs(text, work):
                 run(job, work)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import xxhash
 
 from glove_jax._support.errors import GloveError
+from glove_jax._support.progress import log
 from glove_jax.corpus.vocabulary import Vocabulary
 from glove_jax.model.init import Known
 from glove_jax.model.params import Params
@@ -27,6 +28,8 @@ class Pretrained:
         # A baseline has no W~, nor has a point that kept only its vectors.
         if isinstance(source, Run) and has_params(source, None) and source.params.context.any():
             self.params = source.params
+            if self.vectors.has_subwords:
+                log.warning("warning: --init-from takes W and W~ as they were trained, without the subwords")
 
     @cached_property
     def fingerprint(self) -> str:
