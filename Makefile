@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/glove-jax demo
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

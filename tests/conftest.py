@@ -4,10 +4,13 @@ import os
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "8")
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 os.environ.setdefault("MPLBACKEND", "agg")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that other tests need
 
+import gc
 import socket
 import subprocess
 import sys
+import tempfile
 from typing import NamedTuple
 
 import corpora
@@ -19,11 +22,23 @@ import pytest
 import glove_jax
 from glove_jax._support import leases
 from glove_jax.cli.main import main
+from glove_jax.cli.process import YOUNG_OBJECTS
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Most of the tests' time is compiling, so their processes share one new cache."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="compiled-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["TESTS_COMPILED"] = folder.name
+    jax.config.update("jax_compilation_cache_dir", os.environ["TESTS_COMPILED"])
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 def pytest_runtest_setup(item):
@@ -100,13 +115,13 @@ def pairs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spawn(tmp_path_factory):
+def spawn():
     """Start the command line as a real process, and end it with the tests at the latest."""
-    cache, started = tmp_path_factory.mktemp("compiled"), []
+    started = []
 
     def start(*args, **options):
         environment = os.environ | {
-            "JAX_COMPILATION_CACHE_DIR": str(cache),
+            "JAX_COMPILATION_CACHE_DIR": os.environ["TESTS_COMPILED"],
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         }
         del environment["JAX_NUM_CPU_DEVICES"]

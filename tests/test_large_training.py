@@ -169,7 +169,8 @@ def test_each_of_eight_devices_holds_an_eighth_of_the_state_and_an_update_has_th
         r"= (.+?) (all-gather|reduce-scatter|all-reduce|all-to-all|collective-permute)(?:-start)?\(", program
     )
     large = [(shape.partition("{")[0], name) for shape, name in found if re.search(r"\[\d", shape)]
-    assert sorted(large) == [("f32[400,2,7]", "all-gather"), ("f32[50,2,7]", "reduce-scatter")]
+    rows = 400 if in_vocabulary_order else 512  # padded for the devices, or rounded up
+    assert sorted(large) == [(f"f32[{rows},2,7]", "all-gather"), (f"f32[{rows // 8},2,7]", "reduce-scatter")]
 
 
 @pytest.fixture
