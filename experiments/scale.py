@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import glove_jax
-from experiments.harness import GLOVE_JAX, Stanford, compile_kernels, measure, write_tokens
+from experiments.harness import GLOVE_JAX, Stanford, Usage, compile_kernels, measure, write_tokens
 from glove_jax._support.tables import Table
 
 KNEE, TAIL = 8000, 1.7  # as in English, frequency falls as 1 / rank, and faster past a core vocabulary
@@ -40,13 +40,19 @@ def write_zipfian(path: Path, tokens: int, words: int | list[str]) -> None:
             file.writelines(" ".join(line) + "\n" for line in spellings[ids].reshape(lines, LINE).tolist())
 
 
+def count_ours(args: argparse.Namespace, work: Path, text: str, min_count: int) -> Usage:
+    flags = "--min-count", min_count, "--max-vocab", args.words, "--window", args.window
+    flags += "--tokenize", "whitespace", "--memory", args.memory[0]
+    return measure(*GLOVE_JAX, "count", text, *flags, "--out", "counts", cwd=work)
+
+
+def count_theirs(args: argparse.Namespace, peer: Stanford) -> float:
+    return peer.vocab(1, args.words).seconds + peer.cooccur(args.window).seconds
+
+
 def run_ours(args: argparse.Namespace, work: Path, text: str, min_count: int) -> dict[str, float]:
     """An epoch is the run's last, by its own clock. "The rest" is start-up, layout, start and results."""
-    flags = "--min-count", min_count, "--max-vocab", args.words, "--window", args.window
-    flags += "--tokenize", "whitespace"
-    count = measure(
-        *GLOVE_JAX, "count", text, *flags, "--memory", args.memory[0], "--out", "counts", cwd=work
-    )
+    count = count_ours(args, work, text, min_count)
     flags = "--dim", args.dim, "--epochs", 2, "--memory", args.memory[1]
     train = measure(*GLOVE_JAX, "train", "counts", *flags, "--out", "run", cwd=work)
     print((work / "stderr").read_text().splitlines()[0], flush=True)
@@ -70,7 +76,7 @@ def run_ours(args: argparse.Namespace, work: Path, text: str, min_count: int) ->
 
 
 def against_stanford(args: argparse.Namespace, peer: Stanford, ours: dict[str, float]) -> Table:
-    counting = peer.vocab(1, args.words).seconds + peer.cooccur(args.window).seconds
+    counting = count_theirs(args, peer)
     shuffle, untrained, trained = peer.shuffle(), peer.glove(args.dim, 0), peer.glove(args.dim, 1)
     times = {
         "text to counts, s": (counting, ours["counting, s"]),
@@ -90,6 +96,7 @@ def main() -> None:
     parser.add_argument("--memory", nargs=2, default=["2GB", "4GB"], help="for counting and for training")
     for flag, default in {"--tokens": 172_000_000, "--words": 400_000, "--window": 10, "--dim": 100}.items():
         parser.add_argument(flag, type=int, default=default)
+    parser.add_argument("--only-count", action="store_true", help="the large corpus, in about 6 minutes")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -101,6 +108,13 @@ def main() -> None:
             work / "tokens.txt", args.tokens - int(real.frequencies.sum()), real.words[: args.words]
         )
         compile_kernels()
+        if args.only_count:
+            ours = count_ours(args, work, "tokens.txt", 1)
+            print(f"glove-jax: {ours.seconds:.1f} s, at a peak of {ours.bytes / 1e9:.2f} GB", flush=True)
+            if args.stanford:
+                theirs = count_theirs(args, Stanford(args.stanford, work))
+                print(f"The C tool: {theirs:.1f} s, {theirs / ours.seconds:.1f} times as long")
+            return
         small, large = run_ours(args, work, "small.txt", 5), run_ours(args, work, "tokens.txt", 1)
         rows = [
             (name, f"{small[name]:,.2f}", f"{large[name]:,.2f}", f"{large[name] / small[name]:.2f}")

@@ -321,3 +321,9 @@ def test_subwords_are_an_axis_of_a_sweep_which_ranks_them_on_the_same_pairs(cli,
     assert glove_jax.load(fitted).embed("frogish").any() and rows[0]["loss"] == rows[1]["loss"]
     with pytest.raises(GloveError, match=r"subwords False \(now True\)"):  # its row would be wrong
         glove_jax.train(text, subwords=True, out=plain, **OPTIONS | {"epochs": 1})
+
+
+def test_fine_tuning_says_that_it_leaves_the_subwords_out(counts, cli, corpus, tmp_path):
+    glove_jax.train(counts, dim=8, epochs=1, subwords=True, out=tmp_path / "run")
+    said = cli("train", corpus, "--init-from", tmp_path / "run", "--epochs", 0, "--out", tmp_path / "tuned")
+    assert said.status == 0 and "without the subwords" in said.err

@@ -239,3 +239,15 @@ assert before == {name: jax.config.values[name] for name in before}
 jax.config.update("jax_num_cpu_devices", 3)  # refused if JAX has started
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("objective", ["glove", "sgns"])
+def test_another_small_corpus_needs_no_compilation(compilations, objective):
+    def train(words):
+        ids = np.random.default_rng(words).integers(words, size=(40, words // 4))
+        documents = [[f"w{k}" for k in row] for row in ids]
+        return glove_jax.train(documents, min_count=1, window=2, objective=objective, dim=13, epochs=1)
+
+    first = train(140)
+    assert compilations() == 1  # the one that ran beside the init has served
+    assert len(train(200).vectors) > len(first.vectors) and compilations() == 1

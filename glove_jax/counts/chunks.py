@@ -48,7 +48,8 @@ def counted(
     budget, words, total = Budget(settings, out), len(tokens.vocabulary), len(tokens.ids)
     budget.require_rows(words)
     sharing = budget.sharing(words)
-    room = max(2 * sharing.cells, budget.spare() // 2 // BYTES_PER_ID)  # for a chunk's tokens and its index
+    fifths = 2 if out is None else 3  # of the memory, for a chunk's tokens and index; X itself may need some
+    room = max(2 * sharing.cells, budget.spare() * fifths // 5 // BYTES_PER_ID)
     commonest = int(tokens.vocabulary.frequencies.max())  # a range of words may run one word over
     size = max(room // 2, (room - commonest) * MOST_PASSES // (MOST_PASSES + 1))
     size = min(size, longest_span(settings), 2**31 if out is None else MOST_TOKENS)  # positions have 32 bits
