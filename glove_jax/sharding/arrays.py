@@ -99,20 +99,24 @@ class RowOrder(NamedTuple):
 def to_mesh(tree: Any, mesh: Mesh, order: RowOrder | None = None) -> Any:
     """A padded tree from the host's arrays. Always a copy, since an epoch overwrites its state."""
 
-    def send(array: Any) -> Padded:
+    def pad(array: Any) -> Padded:
         shape = (order.rows, *array.shape[1:]) if order else array.shape
-        spec, zeros = _split(shape, mesh)
-        if order:
-            even = np.zeros(_longer(shape, zeros), array.dtype)
-            np.take(array, order.ids, 0, trim(even, array.shape), mode="clip")  # "clip" writes in place
-        elif spec == WHOLE:
-            return Padded(jax.device_put(array.copy(), NamedSharding(mesh, WHOLE)), shape)
-        else:
-            even = np.pad(array, zeros)
-        return Padded(place(even, mesh, spec), shape)
+        zeros = _split(shape, mesh)[1]
+        if not order:
+            return Padded(np.pad(array, zeros) if zeros else array.copy(), shape)
+        even = np.zeros(_longer(shape, zeros), array.dtype)
+        np.take(array, order.ids, 0, trim(even, array.shape), mode="clip")  # "clip" writes in place
+        return Padded(even, shape)
+
+    def send(leaf: Padded) -> Padded:
+        spec = _split(leaf.shape, mesh)[0]
+        if spec == WHOLE and not order:
+            return Padded(jax.device_put(leaf.array, NamedSharding(mesh, WHOLE)), leaf.shape)
+        return Padded(place(leaf.array, mesh, spec), leaf.shape)
 
     leaves, structure = jax.tree.flatten(tree)
-    return structure.unflatten(list(in_threads(send, leaves)))
+    # Only this thread sends, since every process must do so in the same order.
+    return structure.unflatten([send(leaf) for leaf in in_threads(pad, leaves, 2, ahead=1)])
 
 
 def to_host(tree: Any, order: RowOrder | None = None) -> Any:
