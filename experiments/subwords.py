@@ -50,7 +50,7 @@ LEFT_OUT = {
 
 
 def scores(vectors: Vectors, ner: list[str]) -> dict[str, str]:
-    """The recipe was chosen on Google's even sections, and never on its odd ones."""
+    """The command was chosen on Google's even sections, so its odd ones are given apart."""
     google = AnalogySet.load("google")
     found = glove_jax.evaluate(vectors, [google, "msr"], SIMILARITY, subwords=False)
     figures = found.summary()

@@ -18,8 +18,6 @@ EXAMPLE = re.compile(
     r"```python\n(?P<python>(?s:.*?))```|^    glove-jax (?P<command>(?:.*\\\n)*.*)", re.MULTILINE
 )
 ELSEWHERE = ("wiki17m", "://")  # measurements; and clusters and buckets, which have tests of their own
-# These go on from an import, counts or runs that the reader has. Other pages start from nothing.
-SEQUELS = ("best-vectors", "handoffs", "methods", "vectors")
 TAGGED = "ice B-X\nis O\n\nthe O\nfrog B-Y\n\n" * 10
 
 
@@ -63,11 +61,8 @@ def test_a_pages_examples_run(tmp_path, monkeypatch, cli, belongings, page):
     for name in "train", "sweep":  # quicker, unless an example says otherwise
         monkeypatch.setattr(glove_jax, name, partial(getattr(glove_jax, name), epochs=2, devices=2))
     names = {}
-    if page.stem in SEQUELS:
-        counts = glove_jax.count("corpus.txt", out="counts")
-        names = {"glove_jax": glove_jax, "counts": counts}
-        for name in ("wiki", "a", "b") if page.stem == "vectors" else ():
-            glove_jax.train(counts, dim=8, similarity="rw", eval_every=1, out=f"runs/{name}")
+    for name in ("wiki", "a", "b") if page.stem == "vectors" else ():  # other pages start from nothing
+        glove_jax.train("corpus.txt", dim=8, similarity="rw", eval_every=1, out=f"runs/{name}")
     for example in examples(page):
         if example["python"]:
             exec(example["python"], names)
