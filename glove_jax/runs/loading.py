@@ -97,7 +97,7 @@ def has_params(source: VectorsLike, vocab: PathLike | None) -> bool:
 
 def _read_stanford(path: Path, vocab: PathLike | None) -> tuple[Vocabulary, Params]:
     beside = own_vocabulary(path), path.with_name(VOCABULARY_FILE)
-    if not (vocab := vocab or next(filter(Path.exists, beside), None)):
+    if not (vocab := vocab or next((file for file in beside if file.exists()), None)):
         raise GloveError(f"{path} is binary with no header: if it is Stanford's, give its words with --vocab")
     vocabulary = Vocabulary.load(vocab)
     return vocabulary, stanford.read_params(path, len(vocabulary))
