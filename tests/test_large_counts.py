@@ -88,7 +88,7 @@ def test_counts_are_the_same_in_any_memory(tmp_path_factory, text, options, size
 @pytest.mark.parametrize("shape", ["zipfian", "all distinct"])
 def test_a_real_process_keeps_to_its_budget(tmp_path, shape):
     if shape == "zipfian":
-        scale.write_zipfian(tmp_path / "text", tokens=16_000_000, words=100_000)
+        scale.write_zipfian(tmp_path / "text", tokens=26_000_000, words=100_000)
     else:
         (tmp_path / "text").write_text(" ".join(f"w{k} the" for k in range(1_500_000)))
     command = *GLOVE_JAX, "count", "text", "--window", 4, "--out"
