@@ -36,7 +36,7 @@ from glove_jax.model.objectives import OBJECTIVES, Glove
 from glove_jax.model.optimizer import as_pytree
 from glove_jax.model.penalty import Penalty
 from glove_jax.sharding import counts, noise
-from glove_jax.sharding.arrays import padded
+from glove_jax.sharding.arrays import padded_shapes
 from glove_jax.sharding.kernels import Data
 from glove_jax.sharding.layout import Batching, Layout, draw_shifts, minibatches_for
 from glove_jax.sharding.mesh import SPLIT, WHOLE, batching_for, mesh_of
@@ -138,8 +138,7 @@ def compiled(recipe: Recipe, layout: Layout, mesh: Mesh, streamed: bool) -> Prog
     else:
         ids, ranks = (np.empty(n, np.int32) for n in (layout.rows, words + -words % mesh.size))
         data = data._replace(ids=like(ids, WHOLE), ranks=like(ranks, WHOLE))
-    shapes = like((state_shapes(recipe, words), params_shapes(words, recipe.dim)), WHOLE)
-    state, params = jax.jit(lambda tree: padded(tree, mesh)).lower(shapes).compile().out_info
+    state, params = padded_shapes((state_shapes(recipe, words), params_shapes(words, recipe.dim)), mesh)
     updates = recipe.updates(len(layout.order), layout.cells)
     order = like(np.empty((updates, layout.minibatches // updates), np.int32), WHOLE)
     parts = recipe.objective, Penalty(1.0), recipe.optimizer(), recipe.model, mesh, ""

@@ -28,18 +28,12 @@ from experiments.speed import SIMILARITY
 from glove_jax import AnalogySet, Params, Run, Vectors
 from glove_jax._support.files import size_text
 from glove_jax._support.tables import Table
+from glove_jax.demo import RECIPE
 from glove_jax.model import constants
 from glove_jax.vectors.subword_fit import fit_subwords, shared_ngrams
 from glove_jax.vectors.subwords import Subwords
 
-RECOMMENDED: dict[str, Any] = {
-    "objective": "ivlbl",
-    "negatives": 100,
-    "init": "spectral",
-    "learning_rate": 0.25,
-    "epochs": 6,
-}
-WINDOW = 20
+RECOMMENDED = {name: value for name, value in RECIPE.items() if name not in ("window", "subwords")}
 LEFT_OUT = {
     "--subwords": {},
     "without the frequency axis": {"FREQUENCY_SCALE": 0},
@@ -99,7 +93,7 @@ def composing(words: list[str], dim: int, own_scale: float) -> nn.Module:
 
 
 def during(args: argparse.Namespace) -> Iterator[dict[str, str]]:
-    counts = glove_jax.count(args.corpus, window=WINDOW)
+    counts = glove_jax.count(args.corpus, window=RECIPE["window"])
     for own_scale in None, 1.0, 0.25:
         started = time.process_time()
         options: Any = {"model": composing(counts.words, 100, own_scale)} if own_scale else {"subwords": True}

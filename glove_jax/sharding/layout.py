@@ -117,9 +117,10 @@ class Layout(NamedTuple):
     @property
     def batches_in_use(self) -> Ints | None:
         """Of tiles, segments and draws, in a device's share of a minibatch; or None if all are."""
+        if not self.is_rounded:
+            return None
         kinds = zip((self.tiles, self.segments, self.blocks), (*self.shapes, self.draws_shape), strict=True)
-        in_use = [-(-items // (shares * batch)) for items, (shares, _, batch) in kinds]
-        return np.array(in_use, np.int32) if self.is_rounded else None
+        return np.array([-(-items // (shares * batch)) for items, (shares, _, batch) in kinds], np.int32)
 
     @property
     def specs(self) -> tuple[Tiles, Segments]:

@@ -42,7 +42,9 @@ def draw(
     """
     blocks = dealt_blocks(layout)
     blocks, bits = place((blocks, rng and _random_bits(layout, rng).swapaxes(0, 1)[blocks]), mesh, SPLIT)
-    dense = np.pad(layout.dense, (0, layout.is_rounded * (layout.rows // layout.edge - len(layout.dense))))
+    dense = layout.dense
+    if layout.is_rounded:  # its shape, too, must be one that other counts share
+        dense = np.pad(dense, (0, layout.rows // layout.edge - len(dense)))
     return on_devices(blocks, bits, weights, dense, layout.edge, layout.minibatches, mesh)
 
 
