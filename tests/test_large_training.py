@@ -15,6 +15,8 @@ from test_gradient import epoch_arguments, sharded, zipfian
 from test_resuming import wait_for
 
 import glove_jax
+from experiments import scale
+from experiments.harness import GLOVE_JAX, measure
 from glove_jax import GloveError, Run
 from glove_jax._support.budget import Budget, Resources, resident
 from glove_jax._support.manifests import checkpoint_epochs
@@ -43,8 +45,6 @@ def streaming():
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
     """A corpus with both tiles and segments, and an odd number of words."""
-    from experiments import scale
-
     path = tmp_path_factory.mktemp("wide") / "text"
     scale.write_zipfian(path, tokens=30_000, words=1501)
     return path
@@ -191,6 +191,13 @@ def launch(spawn, free_port, wide):
 def finish(processes):
     said = [process.communicate(timeout=200)[1] for process in processes]
     return [process.returncode for process in processes], said
+
+
+@linux_only
+def test_a_real_process_keeps_to_its_budget_though_it_compiles_during_the_init(tmp_path):
+    scale.write_zipfian(tmp_path / "text", tokens=3_000_000, words=70_000)
+    flags = "--min-count", 1, "--dim", 50, "--epochs", 3, "--memory", "950MB"
+    assert measure(*GLOVE_JAX, "train", "text", *flags, "--out", "run", cwd=tmp_path).bytes < 950e6
 
 
 @linux_only

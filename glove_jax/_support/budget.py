@@ -47,11 +47,16 @@ class Resources(Options):
             parse_size(self.memory)
 
 
+def return_freed_memory() -> None:
+    """glibc keeps what each thread has freed for that thread, so an earlier stage would still count."""
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
+
+
 def resident() -> int:
     import psutil
 
-    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
-        library.malloc_trim(0)  # or what an earlier stage freed would still count
+    return_freed_memory()
     return psutil.Process().memory_info().rss
 
 

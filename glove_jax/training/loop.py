@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glove_jax._support.budget import return_freed_memory
 from glove_jax._support.errors import Interrupted
 from glove_jax._support.manifests import RUN_MANIFEST, checkpoint_epochs
 from glove_jax._support.parallel import meanwhile
@@ -95,6 +96,7 @@ def fit(
         if epoch < epochs:  # now, so that the first epoch's seconds are like the others'
             with counts.launching:
                 lower_epoch(state, counts, recipe, penalty).compile()
+        return_freed_memory()  # the compiler's and the init's
         board = own_folder and monitor.tensorboard and Board(own_folder, config, metrics)
 
         signals = stack.enter_context(deferred_signals(folder is not None, turn.signals))
