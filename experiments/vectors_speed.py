@@ -3,7 +3,7 @@
     python -m experiments.vectors_speed glove.6B.50d.txt questions-words.txt --stanford GloVe
 
 Each tool runs in a fresh process, one after another, and searches the whole vocabulary. On two
-cores of an AMD EPYC (Zen 3) this takes about four minutes, nearly all of it gensim's. The results
+cores this takes about two minutes, nearly all of it the peers'. The results
 are in docs/evaluation.md.
 """
 
