@@ -98,15 +98,18 @@ def test_by_default_a_share_is_as_small_as_keeps_the_counts_on_its_devices(point
         mock.patch("glove_jax.sharding.capacity._accelerator_memory", return_value=gigabytes * 1e9),
     ):
         meshes, _ = shares.divide(
-            mesh_of(jax.devices()), Footprint(400_000, 300), points, 2 * 10**9, 25, None, budget
+            mesh_of(jax.devices()), Footprint(400_000, 300), points, 2 * 10**9, None, budget
         )
     assert (len(meshes), meshes[0].size) == expected
 
 
-@pytest.mark.parametrize("points, cells, expected", [(2, 10**5, 1), (2, 10**8, 2), (100, 10**5, 2)])
-def test_a_short_sweep_is_not_worth_compiling_for_a_second_share(points, cells, expected):
-    budget, mesh = mock.Mock(workers=2, **{"spare.return_value": 10**13}), mesh_of(jax.devices()[:2])
-    meshes, _ = shares.divide(mesh, Footprint(10_000, 50), points, cells, 25, None, budget)
+@pytest.mark.parametrize(
+    "devices, points, cells, expected",
+    [(2, 2, 10**5, 1), (2, 2, 10**8, 2), (2, 100, 10**5, 2), (8, 100, 10**5, 8)],
+)
+def test_only_a_sweep_with_enough_work_compiles_for_more_shares(devices, points, cells, expected):
+    budget, mesh = mock.Mock(workers=2, **{"spare.return_value": 10**13}), mesh_of(jax.devices()[:devices])
+    meshes, _ = shares.divide(mesh, Footprint(10_000, 50), points, cells, None, budget)
     assert len(meshes) == expected
 
 

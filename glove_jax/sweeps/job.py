@@ -77,10 +77,7 @@ class Job:
             (point.recipe.footprint(len(counts.words)) for point in points.values()),
             key=lambda footprint: footprint.on_host(1, True),
         )
-        epochs = max(point.recipe.settings.epochs for point in points.values())
-        meshes, footprint = divide(
-            self.mesh, largest, len(points), counts.cells, epochs, self.parallel, self.budget
-        )
+        meshes, footprint = divide(self.mesh, largest, len(points), counts.cells, self.parallel, self.budget)
         layout, outcomes, laying_out = _layout_of(counts, next(iter(points.values()))), {}, threading.Lock()
 
         @functools.cache

@@ -21,7 +21,10 @@ Item = TypeVar("Item")
 
 SCALING = 0.75  # n devices are taken to train a point n^SCALING times as fast as one
 SECONDS_TO_COMPILE = 2  # for each share, since a program is compiled for its own devices
-SECONDS_A_POINT, SECONDS_A_PRODUCT = 1, 5e-10  # on one CPU core: fixed, and for a cell, dimension and epoch
+SECONDS_TO_START = 1  # and to save a point, however many devices it has
+# For a cell and a dimension, in 25 epochs on a CPU core. With the real epochs in its place, extending a
+# sweep could change its shares, and so its rounding.
+SECONDS_TO_TRAIN = 1.25e-8
 LAYOUT_BYTES_A_CELL = 16  # a guess, from before the layout is made
 IN_HAND = 3  # points of a share: one starts, one trains, and one is scored and saved
 MOST_IN_HAND = 8  # an accelerator's epochs may take far less time than the host needs for the rest
@@ -34,7 +37,7 @@ class Shares(NamedTuple):
 
 
 def divide(
-    mesh: Mesh, one: Footprint, points: int, cells: int, epochs: int, parallel: int | None, budget: Budget
+    mesh: Mesh, one: Footprint, points: int, cells: int, parallel: int | None, budget: Budget
 ) -> Shares:
     """Equal shares of `mesh`: `parallel` of them, or the quickest number that keeps the counts resident."""
 
@@ -48,8 +51,7 @@ def divide(
         return not capacity.placement(chosen.footprint, layout, chosen.meshes[0], budget).streamed
 
     def time(number: int) -> float:
-        on_one = SECONDS_A_POINT + SECONDS_A_PRODUCT * cells * one.dim * epochs
-        each = on_one / (mesh.size // number) ** SCALING
+        each = SECONDS_TO_START + SECONDS_TO_TRAIN * cells * one.dim / (mesh.size // number) ** SCALING
         return math.ceil(points / number) * each + number * SECONDS_TO_COMPILE
 
     if parallel:
