@@ -3,7 +3,7 @@
     python -m experiments.scale wiki17m.txt.xz wiki-raw.txt.xz russian-raw.txt.xz --stanford STANFORD_BIN
 
 The large corpus is those real ones and generated Zipfian text; the small one is the first alone, with
-the usual --min-count. On two idle cores that takes about 20 minutes and 30 GB in $TMPDIR.
+the usual --min-count. On two idle cores that takes about 10 minutes and 30 GB in $TMPDIR.
 docs/capacity.md has its results.
 """
 
